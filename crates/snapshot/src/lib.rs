@@ -3,6 +3,7 @@
 //! Renderers see files only through a [`Snapshot`]. Every look-up is noted in [`Reads`], so a render stays valid for
 //! any later tree in which the same look-ups give the same answers.
 
+pub mod archive;
 mod disk;
 mod memory;
 pub mod path;
@@ -15,5 +16,5 @@ mod tree;
 pub use memory::MemoryTree;
 pub use reads::Reads;
 pub use remote::{Fetched, NoRemotes, Remote, RemoteError, Remotes};
-pub use snapshot::{Child, Error, File, Kind, Snapshot};
+pub use snapshot::{Child, Error, File, Kind, Snapshot, as_text};
 pub use store::{ContentId, Entry, EntryKind, Store};

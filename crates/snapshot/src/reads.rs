@@ -28,6 +28,11 @@ impl Reads {
             && self.answers.iter().all(|((question, path), answer)| snapshot.answer(*question, path) == Some(*answer))
     }
 
+    /// Whether storage failed during a read.
+    pub fn is_spoiled(&self) -> bool {
+        self.spoiled
+    }
+
     pub fn len(&self) -> usize {
         self.answers.len()
     }

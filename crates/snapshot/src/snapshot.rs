@@ -139,10 +139,7 @@ impl Snapshot {
     }
 
     pub fn read_text(&self, path: &str) -> Result<String, Error> {
-        String::from_utf8(self.read(path)?.into()).map_err(|error| {
-            let valid = &error.as_bytes()[..error.utf8_error().valid_up_to()];
-            Error::NotText { path: path.into(), line: valid.split(|byte| *byte == b'\n').count() }
-        })
+        as_text(path, &self.read(path)?).map(String::from)
     }
 
     /// A folder's children, sorted bytewise by name.
@@ -178,4 +175,12 @@ impl Snapshot {
             _ => Reads::answer_of_node(question, &self.files.find(path)),
         }
     }
+}
+
+/// The `content` of the file at `path`, as text.
+pub fn as_text<'a>(path: &str, content: &'a [u8]) -> Result<&'a str, Error> {
+    str::from_utf8(content).map_err(|error| {
+        let line = content[..error.valid_up_to()].split(|byte| *byte == b'\n').count();
+        Error::NotText { path: path.into(), line }
+    })
 }

@@ -1,0 +1,159 @@
+//! One finished render, and whether it still holds.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use tiphys_model::Manifest;
+use tiphys_snapshot::{ContentId, Reads, Snapshot};
+
+use crate::facts::{Fact, Facts, answers};
+use crate::outcome::{Ending, Outcome, Output};
+use crate::trace::Tree;
+use crate::{Error, Fetcher, Job, Limits, Rendered};
+
+const MOST_DOUBLINGS: u32 = 6;
+// Roughly the bytes of an entry's own fields, and of one recorded read.
+const ENTRY_BYTES: usize = 1024;
+const READ_BYTES: usize = 128;
+
+pub(crate) struct Entry {
+    pub result: Result<Arc<Rendered>, Error>,
+    /// The Application that caused the render.
+    pub owner: String,
+    pub facts: Arc<Facts>,
+    pub bytes: usize,
+    /// Whether a fetch or a read failed, which makes the entry unfit to keep.
+    pub spoiled: bool,
+    answers: ContentId,
+    inputs: Vec<Arc<Input>>,
+    retry: Option<Retry>,
+}
+
+/// When a stopped render may run again on the same inputs.
+struct Retry {
+    stopped: Instant,
+    wait: Duration,
+    doublings: u32,
+}
+
+struct Input {
+    tree: Tree,
+    /// `None` if unknown: then any change to the tree counts.
+    reads: Option<Reads>,
+    /// The last root that gave the same answers. Until the next commit, checking is comparing two ids.
+    holds_at: Mutex<Option<ContentId>>,
+}
+
+pub(crate) fn root_of(files: &Snapshot) -> Option<ContentId> {
+    files.store().map(|(_, root)| root)
+}
+
+impl Entry {
+    /// `previous` is the entry for the same inputs that this run replaces.
+    pub fn new(outcome: Outcome, job: &Job, limits: &Limits, previous: Option<&Self>, now: Instant) -> Self {
+        let (facts, trees, spoiled): (_, Vec<_>, _) = match outcome.trace {
+            Some(trace) => {
+                (trace.facts, trace.trees.into_iter().map(|(tree, reads)| (tree, Some(reads))).collect(), trace.spoiled)
+            }
+            None => {
+                let trees = job.refs.keys().cloned().map(Tree::Reference).chain([Tree::Own]);
+                (Fact::all(job), trees.map(|tree| (tree, None)).collect(), false)
+            }
+        };
+        let inputs: Vec<_> = (trees.into_iter())
+            .map(|(tree, reads)| {
+                let holds_at = files_in(job, &tree).and_then(root_of).into();
+                Arc::new(Input { tree, reads, holds_at })
+            })
+            .collect();
+        let (result, retry) = match outcome.ending {
+            Ending::Done(output) => (Ok(Arc::new(rendered(output, &inputs))), None),
+            Ending::Failed(error) => (Err(if spoiled { error.transient() } else { error }), None),
+            Ending::Stopped(stop) => {
+                let before = previous.and_then(|entry| entry.retry.as_ref());
+                let doublings = before.map_or(0, |retry| (retry.doublings + 1).min(MOST_DOUBLINGS));
+                let wait = stop.first_backoff(limits).saturating_mul(1 << doublings);
+                let why = stop.describe(limits);
+                let error = Error::new(format!("{why}; it runs again when its inputs change, or after {wait:?}"));
+                (Err(error), Some(Retry { stopped: now, wait, doublings }))
+            }
+        };
+        let reads: usize = inputs.iter().filter_map(|input| input.reads.as_ref()).map(Reads::len).sum();
+        let content = match &result {
+            Ok(rendered) => rendered.manifests.iter().map(|one| size_of::<Manifest>() + one.json.len()).sum(),
+            Err(error) => error.to_string().len(),
+        };
+        Self {
+            result,
+            owner: job.app.name.clone(),
+            answers: answers(&facts, job),
+            facts: Arc::new(facts),
+            bytes: ENTRY_BYTES + reads * READ_BYTES + content,
+            spoiled: spoiled && retry.is_none(),
+            inputs,
+            retry,
+        }
+    }
+
+    /// Whether this is a stopped render whose backoff is over.
+    pub fn is_due(&self, now: Instant) -> bool {
+        self.retry.as_ref().is_some_and(|retry| now.duration_since(retry.stopped) >= retry.wait)
+    }
+
+    /// Whether `job` gives every answer that the render got. Remotes are fetched with `job`'s own credentials, and only
+    /// once the inputs before them hold, since those decide what is fetched.
+    pub async fn holds_for(&self, job: &Job, fetcher: &dyn Fetcher) -> bool {
+        if answers(self.facts.iter(), job) != self.answers {
+            return false;
+        }
+        for input in &self.inputs {
+            let files = match &input.tree {
+                Tree::Remote { remote, revision } => {
+                    let fetched = fetcher.fetch(remote.clone()).await.ok();
+                    fetched.filter(|fetched| fetched.revision == *revision).map(|fetched| fetched.snapshot)
+                }
+                tree => files_in(job, tree).cloned(),
+            };
+            let Some(files) = files else { return false };
+            if !input.holds_in(files).await {
+                return false;
+            }
+        }
+        true
+    }
+}
+
+impl Input {
+    async fn holds_in(self: &Arc<Self>, files: Snapshot) -> bool {
+        let root = root_of(&files);
+        if root.is_some() && root == *self.holds_at.lock() {
+            return true;
+        }
+        let input = self.clone();
+        let check = move || input.reads.as_ref().is_some_and(|reads| reads.hold_in(&files));
+        let holds = tokio::task::spawn_blocking(check).await.unwrap_or(false);
+        if holds {
+            *self.holds_at.lock() = root;
+        }
+        holds
+    }
+}
+
+fn files_in<'a>(job: &'a Job, tree: &Tree) -> Option<&'a Snapshot> {
+    match tree {
+        Tree::Own => Some(&job.fetched.snapshot),
+        Tree::Reference(name) => job.refs.get(name).map(|fetched| &fetched.snapshot),
+        Tree::Remote { .. } => None,
+    }
+}
+
+fn rendered(Output { manifests, source_type, warnings }: Output, inputs: &[Arc<Input>]) -> Rendered {
+    let parts =
+        manifests.iter().flat_map(|one| [&*one.json].into_iter().chain(one.generated.iter().map(String::as_str)));
+    let remotes = inputs.iter().filter_map(|input| match &input.tree {
+        Tree::Remote { remote, revision } => Some((remote.clone(), revision.clone())),
+        _ => None,
+    });
+    Rendered { digest: ContentId::of(parts), remotes: remotes.collect(), manifests, source_type, warnings }
+}

@@ -1,0 +1,128 @@
+//! Finished renders, found by what they asked for.
+//!
+//! A job's parameters make its *recipe*. For each recipe the cache knows which sets of facts earlier renders asked for;
+//! a job's answers to such a set lead to a *slot*, whose few entries differ in the files that they read. So a look-up
+//! costs the same however many Applications share a recipe.
+
+mod entry;
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use lru::LruCache;
+use tiphys_snapshot::ContentId;
+
+pub(crate) use self::entry::{Entry, root_of};
+use crate::facts::{Facts, answers};
+use crate::{Error, Job};
+
+const MOST_FACT_SETS: usize = 8;
+const MOST_ENTRIES_IN_A_SLOT: usize = 8;
+/// Live Applications come by every few minutes, so what goes unused for this long belongs to none.
+const LONGEST_UNUSED: Duration = Duration::from_secs(3600);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Recipe(ContentId);
+
+impl Recipe {
+    pub fn of(job: &Job) -> Result<Self, Error> {
+        let source = serde_json::to_vec(&job.source).map_err(Error::new)?;
+        Ok(Self(ContentId::of([&source[..]].into_iter().chain(job.refs.keys().map(String::as_bytes)))))
+    }
+
+    /// Leaves the revision out, so that each commit's entry replaces the last one's.
+    fn slot(self, facts: &Facts, job: &Job) -> ContentId {
+        ContentId::of([self.0.0, answers(facts.iter().filter(|fact| !fact.changes_with_each_commit()), job).0])
+    }
+}
+
+pub(crate) struct Cache {
+    /// The latest first.
+    fact_sets: LruCache<Recipe, Vec<Arc<Facts>>>,
+    slots: LruCache<ContentId, Slot>,
+    bytes: usize,
+    budget: usize,
+}
+
+struct Slot {
+    /// The latest first.
+    entries: Vec<Arc<Entry>>,
+    used: Instant,
+}
+
+impl Cache {
+    pub fn new(budget: usize) -> Self {
+        Self { fact_sets: LruCache::unbounded(), slots: LruCache::unbounded(), bytes: 0, budget }
+    }
+
+    /// The entries that may hold for `job`.
+    pub fn candidates(&mut self, recipe: Recipe, job: &Job, now: Instant) -> Vec<Arc<Entry>> {
+        let mut found = Vec::new();
+        for key in self.slots_of(recipe, job) {
+            if let Some(slot) = self.slots.get_mut(&key) {
+                slot.used = now;
+                found.extend(slot.entries.iter().cloned());
+            }
+        }
+        found
+    }
+
+    /// Equal for jobs that are likely to give one result: they agree on their files, and on whatever the recipe's
+    /// last render asked for.
+    pub fn likeness(&self, recipe: Recipe, job: &Job) -> ContentId {
+        let facts = self.fact_sets.peek(&recipe).and_then(|sets| sets.first());
+        let roots = job.refs.values().chain([&job.fetched]).filter_map(|fetched| root_of(&fetched.snapshot));
+        let answers = answers(facts.into_iter().flat_map(|facts| facts.iter()), job);
+        ContentId::of([recipe.0, answers].into_iter().chain(roots).map(|id| id.0))
+    }
+
+    /// Adds `entry` in place of what the same Application, or `outdated`, left before.
+    pub fn insert(&mut self, recipe: Recipe, job: &Job, entry: Entry, outdated: Option<&Arc<Entry>>, now: Instant) {
+        for key in self.slots_of(recipe, job) {
+            let is_outdated = |old: &Arc<Entry>| outdated.is_some_and(|outdated| Arc::ptr_eq(old, outdated));
+            self.edit(key, now, |entries| entries.retain(|old| old.owner != entry.owner && !is_outdated(old)));
+        }
+        if entry.bytes > self.budget {
+            return;
+        }
+        let sets = self.fact_sets.get_or_insert_mut(recipe, Vec::new);
+        sets.retain(|facts| *facts != entry.facts);
+        sets.insert(0, entry.facts.clone());
+        sets.truncate(MOST_FACT_SETS);
+        self.edit(recipe.slot(&entry.facts, job), now, |entries| {
+            entries.insert(0, Arc::new(entry));
+            entries.truncate(MOST_ENTRIES_IN_A_SLOT);
+        });
+        self.evict(now);
+    }
+
+    fn slots_of(&mut self, recipe: Recipe, job: &Job) -> Vec<ContentId> {
+        self.fact_sets.get(&recipe).into_iter().flatten().map(|facts| recipe.slot(facts, job)).collect()
+    }
+
+    fn edit(&mut self, key: ContentId, now: Instant, change: impl FnOnce(&mut Vec<Arc<Entry>>)) {
+        let mut entries = self.slots.pop(&key).map(|slot| slot.entries).unwrap_or_default();
+        self.bytes -= bytes_of(&entries);
+        change(&mut entries);
+        self.bytes += bytes_of(&entries);
+        if !entries.is_empty() {
+            self.slots.put(key, Slot { entries, used: now });
+        }
+    }
+
+    fn evict(&mut self, now: Instant) {
+        while let Some((&key, oldest)) = self.slots.peek_lru()
+            && (self.bytes > self.budget || now.duration_since(oldest.used) > LONGEST_UNUSED)
+        {
+            self.edit(key, now, Vec::clear);
+        }
+        // A recipe in use has at least one slot.
+        while self.fact_sets.len() > self.slots.len() {
+            self.fact_sets.pop_lru();
+        }
+    }
+}
+
+fn bytes_of(entries: &[Arc<Entry>]) -> usize {
+    entries.iter().map(|entry| entry.bytes).sum()
+}

@@ -1,0 +1,75 @@
+//! Directory sources: which files count, and what each is.
+
+use globset::{GlobBuilder, GlobMatcher};
+use tiphys_model::DirectorySource;
+use tiphys_snapshot::{EntryKind, Kind, path};
+
+use crate::Error;
+use crate::context::Context;
+use crate::documents::{self, Strangers};
+
+const SKIP_MARKER: &[u8] = b"+argocd:skip-file-rendering";
+
+pub(crate) fn render(settings: &DirectorySource, context: &Context) -> Result<(), Error> {
+    let (include, exclude) = (pattern("include", &settings.include)?, pattern("exclude", &settings.exclude)?);
+    let is_chosen = |relative: &str| {
+        [".yaml", ".yml", ".json", ".jsonnet"].iter().any(|ending| relative.ends_with(ending))
+            && include.as_ref().is_none_or(|pattern| pattern.is_match(relative))
+            && !exclude.as_ref().is_some_and(|pattern| pattern.is_match(relative))
+    };
+    // Depth first and by name, with the next entry last. Links to folders are not followed.
+    let mut ahead = vec![(String::new(), EntryKind::Folder)];
+    while let Some((relative, kind)) = ahead.pop() {
+        let path = path::join(&context.folder, &relative);
+        if kind == EntryKind::Folder {
+            let children = context.files.list(&path)?.into_iter().rev();
+            let wanted = children.filter(|child| settings.recurse || child.kind != EntryKind::Folder);
+            ahead.extend(wanted.map(|child| (path::join(&relative, &child.name), child.kind)));
+        } else if is_chosen(&relative) {
+            if kind == EntryKind::File || context.files.kind(&path)? == Some(Kind::File) {
+                read(&path, settings, Strangers::Skipped, context)?;
+            } else {
+                context.warn(format!("{path} was skipped: the link leads to no file"));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// One file that the user named.
+pub(crate) fn render_file(path: &str, settings: &DirectorySource, context: &Context) -> Result<(), Error> {
+    read(path, settings, Strangers::Refused, context)
+}
+
+fn read(path: &str, _settings: &DirectorySource, strangers: Strangers, context: &Context) -> Result<(), Error> {
+    let is_jsonnet = path.ends_with(".jsonnet");
+    if is_jsonnet && !context.is_switched_on("jsonnet.enable") {
+        return Ok(());
+    }
+    let content = context.files.read(path)?;
+    if strangers == Strangers::Skipped && memchr::memmem::find(&content, SKIP_MARKER).is_some() {
+        return Ok(());
+    }
+    if is_jsonnet {
+        return Err(Error::at(path, 0, "Jsonnet is not supported"));
+    }
+    let text = tiphys_snapshot::as_text(path, &content)?.trim_start_matches('\u{feff}');
+    if path.ends_with(".json") {
+        documents::emit_json(path, text, context)
+    } else {
+        documents::emit_yaml(path, text, strangers, context)
+    }
+}
+
+/// In Argo CD's patterns `*` crosses folders and `**` means no more than that, so `**/a` needs a folder before `a`.
+fn pattern(field: &str, text: &str) -> Result<Option<GlobMatcher>, Error> {
+    if text.is_empty() {
+        return Ok(None);
+    }
+    let mut characters: Vec<char> = text.chars().collect();
+    characters.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
+    let glob = GlobBuilder::new(&String::from_iter(characters)).backslash_escape(true).empty_alternates(true).build();
+    let glob =
+        glob.map_err(|error| Error::new(format!("directory.{field} is not a valid pattern: {}", error.kind())))?;
+    Ok(Some(glob.compile_matcher()))
+}

@@ -1,0 +1,73 @@
+//! What goes into a render and what comes out.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use futures::future::BoxFuture;
+use serde::{Deserialize, Serialize};
+use tiphys_model::{Manifest, Source, SourceType};
+use tiphys_snapshot::{ContentId, Fetched, Remote, RemoteError};
+
+/// One source of one Application.
+#[derive(Clone)]
+pub struct Job {
+    pub source: Source,
+    /// The repository or chart that `source` names.
+    pub fetched: Fetched,
+    /// The Application's other sources, by their `ref` name without the `$`.
+    pub refs: BTreeMap<String, Fetched>,
+    pub app: AppFacts,
+    pub cluster: Arc<Capabilities>,
+    /// The data of `argocd-cm`. Renderers see only its `helm.`, `kustomize.` and `jsonnet.` keys.
+    pub settings: Arc<BTreeMap<String, String>>,
+    pub reuse: Reuse,
+}
+
+impl Job {
+    /// A job with no Application and no cluster.
+    pub fn new(source: Source, fetched: Fetched) -> Self {
+        let (refs, app, cluster, settings) = Default::default();
+        Self { source, fetched, refs, app, cluster, settings, reuse: Reuse::Allowed }
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct AppFacts {
+    /// Unique among Applications: `namespace_name` for one outside the control namespace.
+    pub name: String,
+    /// The destination's.
+    pub namespace: String,
+    pub project: String,
+}
+
+/// What the destination cluster serves. Empty when there is none.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Capabilities {
+    pub kube_version: String,
+    /// `group/version` and `group/version/Kind`.
+    pub api_versions: Vec<String>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reuse {
+    Allowed,
+    /// A hard refresh: renders again, whatever is cached.
+    Never,
+}
+
+/// Fetches remote bases and charts with the Application's own credentials. It is asked again before a cached render
+/// is reused, so nobody gets content that they could not fetch.
+pub trait Fetcher: Send + Sync {
+    fn fetch(&self, remote: Remote) -> BoxFuture<'static, Result<Fetched, RemoteError>>;
+}
+
+#[derive(Debug)]
+pub struct Rendered {
+    pub manifests: Vec<Manifest>,
+    pub source_type: SourceType,
+    pub warnings: Vec<String>,
+    /// Of the objects and their generated fields, not of where they came from.
+    pub digest: ContentId,
+    /// What was fetched beside the job's own sources, and the revision that each resolved to.
+    pub remotes: Vec<(Remote, String)>,
+}

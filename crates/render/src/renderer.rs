@@ -1,0 +1,124 @@
+//! The way in: the cache first, then one run for all equal jobs.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tiphys_snapshot::{Fetched, Remote, RemoteError, Remotes};
+use tokio::runtime::Handle;
+
+use crate::cache::{Cache, Entry, Recipe};
+use crate::flights::Flights;
+use crate::outcome::{self, Outcome, STACK};
+use crate::trace::Recorder;
+use crate::worker::{Pool, this_program};
+use crate::{Error, Fetcher, Job, Limits, Rendered, Reuse};
+
+/// Renders sources and remembers the results. Clones share the cache and the workers.
+#[derive(Clone)]
+pub struct Renderer(Arc<Shared>);
+
+struct Shared {
+    limits: Limits,
+    cache: Mutex<Cache>,
+    flights: Flights,
+    workers: Option<Arc<Pool>>,
+}
+
+impl Renderer {
+    /// Renders in child processes of this program, which must call [`worker_main`](crate::worker_main) when its first
+    /// argument is [`WORKER_ARGUMENT`](crate::WORKER_ARGUMENT).
+    pub fn isolated(limits: Limits) -> Self {
+        Self::isolated_in(this_program(), limits)
+    }
+
+    /// As [`isolated`](Self::isolated), with another program as the worker.
+    pub fn isolated_in(program: PathBuf, limits: Limits) -> Self {
+        Self::new(limits, Some(Arc::new(Pool::new(program, limits))))
+    }
+
+    /// Renders on blocking threads, with no deadline and no memory cap: for a user's own sources.
+    pub fn in_process(limits: Limits) -> Self {
+        Self::new(limits, None)
+    }
+
+    fn new(limits: Limits, workers: Option<Arc<Pool>>) -> Self {
+        Self(Arc::new(Shared { limits, cache: Cache::new(limits.cache).into(), flights: Flights::default(), workers }))
+    }
+
+    /// While the inputs are unchanged this gives the same `Arc`, or the same error, without rendering. If the future is
+    /// dropped, a render that has begun still finishes and is cached.
+    pub async fn render(&self, job: Job, fetcher: Arc<dyn Fetcher>) -> Result<Arc<Rendered>, Error> {
+        let recipe = Recipe::of(&job)?;
+        if let Some(entry) = self.0.find(recipe, &job, &*fetcher).await.filter(|entry| serves(entry, &job)) {
+            return entry.result.clone();
+        }
+        tokio::spawn(self.0.clone().render_in_turn(recipe, Arc::new(job), fetcher)).await.map_err(interrupted)?
+    }
+}
+
+fn serves(entry: &Entry, job: &Job) -> bool {
+    job.reuse == Reuse::Allowed && !entry.is_due(Instant::now())
+}
+
+fn interrupted(_: tokio::task::JoinError) -> Error {
+    Error::new("the render was interrupted by a fault in Tiphys or by its shutdown")
+}
+
+impl Shared {
+    async fn find(&self, recipe: Recipe, job: &Job, fetcher: &dyn Fetcher) -> Option<Arc<Entry>> {
+        let candidates = self.cache.lock().candidates(recipe, job, Instant::now());
+        for entry in candidates {
+            if entry.holds_for(job, fetcher).await {
+                return Some(entry);
+            }
+        }
+        None
+    }
+
+    async fn render_in_turn(
+        self: Arc<Self>,
+        recipe: Recipe,
+        job: Arc<Job>,
+        fetcher: Arc<dyn Fetcher>,
+    ) -> Result<Arc<Rendered>, Error> {
+        let likeness = || self.cache.lock().likeness(recipe, &job);
+        // The render that went first may show that the waiting jobs differ in what matters. Then they part ways.
+        let _turn = loop {
+            let queued_as = likeness();
+            let turn = self.flights.turn(queued_as).await;
+            if likeness() == queued_as {
+                break turn;
+            }
+        };
+        let previous = self.find(recipe, &job, &*fetcher).await;
+        if let Some(entry) = previous.as_ref().filter(|entry| serves(entry, &job)) {
+            return entry.result.clone();
+        }
+        let outcome = match &self.workers {
+            Some(pool) => pool.run(job.clone(), fetcher).await?,
+            None => run_here(job.clone(), fetcher, self.limits).await?,
+        };
+        let entry = Entry::new(outcome, &job, &self.limits, previous.as_deref(), Instant::now());
+        let result = entry.result.clone();
+        if !entry.spoiled {
+            self.cache.lock().insert(recipe, &job, entry, previous.as_ref(), Instant::now());
+        }
+        result
+    }
+}
+
+async fn run_here(job: Arc<Job>, fetcher: Arc<dyn Fetcher>, limits: Limits) -> Result<Outcome, Error> {
+    let remotes = Blocking(fetcher, Handle::current());
+    let run = move || stacker::grow(STACK, || outcome::run(&job, &remotes, &limits, &Recorder::default()));
+    tokio::task::spawn_blocking(run).await.map_err(interrupted)
+}
+
+struct Blocking(Arc<dyn Fetcher>, Handle);
+
+impl Remotes for Blocking {
+    fn fetch(&self, remote: &Remote) -> Result<Fetched, RemoteError> {
+        self.1.block_on(self.0.fetch(remote.clone()))
+    }
+}
