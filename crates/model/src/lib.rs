@@ -1,0 +1,26 @@
+//! Argo CD's resource types as plain data, their CRDs, and the identity of Kubernetes objects. No I/O.
+
+#[macro_use]
+mod data;
+
+mod application;
+mod application_set;
+mod crd;
+mod health;
+pub mod names;
+mod object;
+mod project;
+mod source;
+mod status;
+mod time;
+
+pub use application::*;
+pub use application_set::*;
+pub use crd::crds;
+pub use data::{AnyObject, IntOrString, Metadata, Strings, unmodelled_fields};
+pub use health::{Health, HealthStatus};
+pub use object::{KindId, Manifest, ObjectExt, ObjectKey};
+pub use project::*;
+pub use source::*;
+pub use status::*;
+pub use time::{Time, parse_duration};

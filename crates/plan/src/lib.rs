@@ -1,0 +1,39 @@
+//! Every decision about a delivery: what differs, what a sync does and in which order, and what may be deleted.
+//!
+//! Synchronous and pure. It has no clients and no clock: live state and the time are passed in.
+
+pub mod automation;
+pub mod cascade;
+pub mod compare;
+mod comparison;
+pub mod dependencies;
+mod desired;
+mod directives;
+mod ignore;
+mod jq;
+pub mod mask;
+pub mod operation;
+mod order;
+pub mod ownership;
+mod path;
+mod pattern;
+mod plan;
+mod progress;
+mod project;
+pub mod report;
+mod settings;
+mod summary;
+mod tracking;
+pub mod validation;
+mod windows;
+
+pub use comparison::{Comparison, Entry, Obstacle, Owner, Seen, Verdict};
+pub use desired::{Desired, Placement, Wanted, digest};
+pub use directives::{Consent, Directives, Propagation, SyncOptions};
+pub use ignore::IgnoreRules;
+pub use pattern::Pattern;
+pub use plan::{Action, Method, Plan, Request, Step};
+pub use progress::{Next, Results};
+pub use project::{ClusterIdentity, Project};
+pub use settings::Settings;
+pub use tracking::{Mark, Tracking};
