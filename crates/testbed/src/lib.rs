@@ -1,0 +1,24 @@
+//! Real Kubernetes control planes and Git repositories on loopback, for tests and the demo.
+//!
+//! Every call blocks, and may be made from any thread, including one that runs an async runtime. Servers and files
+//! disappear when their owner is dropped or this process dies, even by `SIGKILL`.
+
+mod api;
+mod authority;
+mod background;
+mod cluster;
+mod git;
+mod kubelet;
+mod process;
+pub mod programs;
+mod testbed;
+mod wait;
+
+pub use api::{Api, Refusal};
+pub use authority::KeyedCertificate;
+pub use cluster::{Cluster, Write};
+pub use git::{GitServer, Repository};
+pub use kubelet::{Kubelet, OUTCOME};
+pub use process::{Process, Scratch, free_address};
+pub use testbed::Testbed;
+pub use wait::eventually;
