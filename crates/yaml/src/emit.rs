@@ -7,7 +7,7 @@ use serde_json::{Map, Number, Value};
 use crate::compose::Style;
 use crate::key_order;
 use crate::number::{float_text, whole};
-use crate::quoting::{push_escaped, style_of};
+use crate::quoting::{push_escaped, push_quoted, style_of};
 
 /// A string breaks at its first space past this column.
 const WIDTH: usize = 80;
@@ -138,6 +138,8 @@ impl Emitter<'_> {
         };
         self.out.push_str(quote);
         match fold_indent {
+            // Go escapes the whole of a string that starts with a byte order mark.
+            _ if text.starts_with('\u{feff}') => text.chars().for_each(|character| push_escaped(character, self.out)),
             Some(indent) if text.contains(' ') => self.folded(text, style, indent),
             _ => self.escaped(text, style),
         }
@@ -171,7 +173,7 @@ impl Emitter<'_> {
 
     fn escaped(&mut self, text: &str, style: Style) {
         match style {
-            Style::Double => text.chars().for_each(|character| push_escaped(character, self.out)),
+            Style::Double => text.chars().for_each(|character| push_quoted(character, self.out)),
             Style::Single if text.contains('\'') => self.out.push_str(&text.replace('\'', "''")),
             _ => self.out.push_str(text),
         }

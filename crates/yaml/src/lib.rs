@@ -8,6 +8,7 @@ mod key_order;
 mod number;
 mod parse;
 mod quoting;
+mod repair;
 mod scalar;
 mod syntax;
 mod timestamp;

@@ -36,10 +36,18 @@ fn reads_as_syntax(text: &[u8]) -> bool {
     }
 }
 
+/// Writes `character` for double quotes, as itself if it can stand there.
+pub(crate) fn push_quoted(character: char, out: &mut String) {
+    if is_printable(character) && !matches!(character, '"' | '\\') {
+        out.push(character);
+    } else {
+        push_escaped(character, out);
+    }
+}
+
 pub(crate) fn push_escaped(character: char, out: &mut String) {
     let short = match character {
         '"' | '\\' => character,
-        _ if is_printable(character) => return out.push(character),
         '\0' => '0',
         '\x07' => 'a',
         '\x08' => 'b',
@@ -50,6 +58,7 @@ pub(crate) fn push_escaped(character: char, out: &mut String) {
         '\r' => 'r',
         '\x1b' => 'e',
         '\u{85}' => 'N',
+        '\u{a0}' => '_',
         '\u{2028}' => 'L',
         '\u{2029}' => 'P',
         ..='\u{ff}' => return out.push_str(&format!("\\x{:02X}", u32::from(character))),

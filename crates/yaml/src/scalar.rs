@@ -64,8 +64,9 @@ fn integer(text: &str) -> Option<Scalar> {
         [b'0', ..] => (8, unsigned),
         _ => (10, unsigned),
     };
-    if digits.starts_with('+') {
-        return None;
+    if digits.starts_with(['+', '-']) {
+        // Go takes a sign after `0b`, and nowhere else.
+        return i64::from_str_radix(text.strip_prefix("0b")?, 2).ok().map(Scalar::Int);
     }
     let size = u64::from_str_radix(digits, radix).ok()?;
     match sign {

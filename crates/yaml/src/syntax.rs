@@ -3,7 +3,9 @@
 use std::borrow::Cow;
 use std::ops::ControlFlow;
 
-use granit_parser::{ErrorKind, Event, Marker, Parser, ScanError, Span};
+use granit_parser::{ErrorKind, Event, Marker, Parser, ScanError, Span, StructureStyle};
+
+use crate::repair::repair;
 
 /// Lines and columns count from 1.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
@@ -42,41 +44,59 @@ pub(crate) fn read_events(
     mut receive: impl FnMut(Event<'_>, usize) -> Result<ControlFlow<()>, String>,
 ) -> Result<(), Error> {
     let mut text = Cow::Borrowed(text);
-    let (mut delivered, mut repairs) = (0, 0);
+    let (mut delivered, mut repairs, mut brackets) = (0, 0, Brackets::default());
     loop {
-        let mut failure = None;
-        for step in parser(&text, limits).skip(delivered) {
-            match step {
-                Ok((event, span)) => {
-                    delivered += 1;
-                    if receive(event, span.start.line()).map_err(|cause| error_at(&span.start, cause))?.is_break() {
-                        return Ok(());
-                    }
-                }
-                Err(error) => {
-                    failure = Some(error);
-                    break;
-                }
+        let mut events = parser(&text, limits).skip(delivered);
+        let error = loop {
+            let (event, span) = match events.next() {
+                Some(Ok(step)) => step,
+                Some(Err(error)) => break error,
+                None => return Ok(()),
+            };
+            delivered += 1;
+            brackets.follow(&event, &span);
+            if receive(event, span.start.line()).map_err(|cause| error_at(&span.start, cause))?.is_break() {
+                return Ok(());
             }
-        }
-        let Some(error) = failure else { return Ok(()) };
+        };
+        drop(events);
         repairs += 1;
-        match touching_comment(&text, &error) {
-            Some(at) if repairs <= MOST_REPAIRS => text.to_mut().insert(at, ' '),
+        let affordable = repairs <= REPAIRS_ALWAYS_MADE || repairs * text.len() <= MOST_BYTES_READ_AGAIN;
+        match repair(&text, &error, brackets.outermost_column()) {
+            Some(repair) if affordable => text.to_mut().replace_range(repair.range, &repair.text),
             _ => return Err(describe(&error, limits)),
         }
     }
 }
 
-/// Each repair reads the text again, so their number is bounded.
-const MOST_REPAIRS: usize = 100;
+// Each repair reads the text again, so their number is bounded.
+const REPAIRS_ALWAYS_MADE: usize = 8;
+const MOST_BYTES_READ_AGAIN: usize = 32 << 20;
 
-/// Where a comment follows a closing quote or bracket with no space, as trimming in templates often leaves it. Go's
-/// reader accepts that; the specification, and our parser, do not.
-fn touching_comment(text: &str, error: &ScanError) -> Option<usize> {
-    let at = error.marker().byte_offset()?;
-    let (before, after) = text.split_at_checked(at)?;
-    (after.starts_with('#') && before.ends_with(['"', '\'', ']', '}', '[', '{', ',', '|', '>', '-', '+'])).then_some(at)
+/// The flow collections that are open.
+#[derive(Default)]
+struct Brackets {
+    depth: usize,
+    column: usize,
+}
+
+impl Brackets {
+    fn follow(&mut self, event: &Event<'_>, span: &Span) {
+        match event {
+            Event::SequenceStart { style, .. } | Event::MappingStart { style, .. } => {
+                if self.depth == 0 {
+                    self.column = span.start.col();
+                }
+                self.depth += usize::from(self.depth > 0 || *style == StructureStyle::Flow);
+            }
+            Event::SequenceEnd { .. } | Event::MappingEnd { .. } => self.depth = self.depth.saturating_sub(1),
+            _ => {}
+        }
+    }
+
+    fn outermost_column(&self) -> Option<usize> {
+        (self.depth > 0).then_some(self.column)
+    }
 }
 
 fn parser(text: &str, limits: Limits) -> impl Iterator<Item = Result<(Event<'_>, Span), ScanError>> {
