@@ -4,7 +4,11 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use tiphys_snapshot::{Reads, Remote, Snapshot};
 
+use crate::Job;
 use crate::facts::{Fact, Facts};
+
+/// A longer record would cost the parent, which has no limits, as much to check as the render took.
+const MOST_READS: usize = 100_000;
 
 /// One of the file trees that a render can read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,9 +21,18 @@ pub(crate) enum Tree {
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Trace {
     pub facts: Facts,
-    pub trees: Vec<(Tree, Reads)>,
+    /// Without its reads, any change to a tree counts.
+    pub trees: Vec<(Tree, Option<Reads>)>,
     /// A fetch or a read failed, so the outcome says nothing lasting about the source.
     pub spoiled: bool,
+}
+
+impl Trace {
+    /// Stands in for the record that a crash took with it.
+    pub fn of_everything(job: &Job) -> Self {
+        let trees = job.refs.keys().cloned().map(Tree::Reference).chain([Tree::Own]);
+        Self { facts: Fact::all(job), trees: trees.map(|tree| (tree, None)).collect(), spoiled: false }
+    }
 }
 
 /// A trace in the making, which another thread can take while the render runs.
@@ -55,8 +68,9 @@ impl Recorder {
 
     pub fn trace(&self) -> Trace {
         let recording = self.0.lock();
-        let trees: Vec<_> = recording.trees.iter().map(|(tree, files)| (tree.clone(), files.reads())).collect();
-        let spoiled = recording.fetch_failed || trees.iter().any(|(_, reads)| reads.is_spoiled());
-        Trace { facts: recording.facts.clone(), trees, spoiled }
+        let bounded = |reads: &Reads| (reads.len() <= MOST_READS).then(|| reads.clone());
+        let trees = recording.trees.iter().map(|(tree, files)| (tree.clone(), files.with_reads(bounded))).collect();
+        let read_failed = recording.trees.iter().any(|(_, files)| files.with_reads(Reads::is_spoiled));
+        Trace { facts: recording.facts.clone(), trees, spoiled: recording.fetch_failed || read_failed }
     }
 }

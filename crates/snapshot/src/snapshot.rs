@@ -98,6 +98,11 @@ impl Snapshot {
         self.reads.lock().clone()
     }
 
+    /// Looks at the record without copying it. `look` must not use this snapshot.
+    pub fn with_reads<T>(&self, look: impl FnOnce(&Reads) -> T) -> T {
+        look(&self.reads.lock())
+    }
+
     /// Whether this tree answers as `reads` recorded. If so they are recorded here too, since the caller is about to
     /// reuse a result that depends on them.
     pub fn adopt(&self, reads: &Reads) -> bool {

@@ -7,9 +7,9 @@ use parking_lot::Mutex;
 use tiphys_model::Manifest;
 use tiphys_snapshot::{ContentId, Reads, Snapshot};
 
-use crate::facts::{Fact, Facts, answers};
+use crate::facts::{Facts, answers};
 use crate::outcome::{Ending, Outcome, Output};
-use crate::trace::Tree;
+use crate::trace::{Trace, Tree};
 use crate::{Error, Fetcher, Job, Limits, Rendered};
 
 const MOST_DOUBLINGS: u32 = 6;
@@ -52,15 +52,7 @@ pub(crate) fn root_of(files: &Snapshot) -> Option<ContentId> {
 impl Entry {
     /// `previous` is the entry for the same inputs that this run replaces.
     pub fn new(outcome: Outcome, job: &Job, limits: &Limits, previous: Option<&Self>, now: Instant) -> Self {
-        let (facts, trees, spoiled): (_, Vec<_>, _) = match outcome.trace {
-            Some(trace) => {
-                (trace.facts, trace.trees.into_iter().map(|(tree, reads)| (tree, Some(reads))).collect(), trace.spoiled)
-            }
-            None => {
-                let trees = job.refs.keys().cloned().map(Tree::Reference).chain([Tree::Own]);
-                (Fact::all(job), trees.map(|tree| (tree, None)).collect(), false)
-            }
-        };
+        let Trace { facts, trees, spoiled } = outcome.trace.unwrap_or_else(|| Trace::of_everything(job));
         let inputs: Vec<_> = (trees.into_iter())
             .map(|(tree, reads)| {
                 let holds_at = files_in(job, &tree).and_then(root_of).into();

@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used)]
+
+mod cache;
+mod directory;
+mod selection;
+mod support;
