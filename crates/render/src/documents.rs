@@ -1,5 +1,6 @@
 //! The objects in one YAML or JSON file of a directory source.
 
+use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 
@@ -59,7 +60,9 @@ pub(crate) fn emit_yaml(path: &str, text: &str, strangers: Strangers, context: &
         let _ = documents.into_iter().try_for_each(&mut receive);
         return result;
     }
-    match tiphys_yaml::parse_each(text, context.limits.yaml(), &mut receive) {
+    // It reads YAML line by line, so a block at the very end has a final line break even if the file has none.
+    let lines = if text.ends_with('\n') { Cow::Borrowed(text) } else { Cow::Owned(format!("{text}\n")) };
+    match tiphys_yaml::parse_each(&lines, context.limits.yaml(), &mut receive) {
         Err(error) if !may_skip || has_keys(text, &["apiVersion", "kind"]) => Err(Error::in_yaml(path, &error)),
         _ => result,
     }

@@ -7,12 +7,13 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use tiphys_snapshot::{Fetched, Remote, RemoteError, Remotes};
 use tokio::runtime::Handle;
+use tokio::sync::oneshot;
 
 use crate::cache::{Cache, Entry, Recipe};
 use crate::flights::Flights;
 use crate::outcome::{self, Outcome, STACK};
 use crate::trace::Recorder;
-use crate::worker::{Pool, this_program};
+use crate::worker::{Caller, Pool, this_program};
 use crate::{Error, Fetcher, Job, Limits, Rendered, Reuse};
 
 /// Renders sources and remembers the results. Clones share the cache and the workers.
@@ -48,13 +49,15 @@ impl Renderer {
     }
 
     /// While the inputs are unchanged this gives the same `Arc`, or the same error, without rendering. If the future is
-    /// dropped, a render that has begun still finishes and is cached.
+    /// dropped, a running render still finishes and is cached, and one that waits for a worker is given up.
     pub async fn render(&self, job: Job, fetcher: Arc<dyn Fetcher>) -> Result<Arc<Rendered>, Error> {
         let recipe = Recipe::of(&job)?;
         if let Some(entry) = self.0.find(recipe, &job, &*fetcher).await.filter(|entry| serves(entry, &job)) {
             return entry.result.clone();
         }
-        tokio::spawn(self.0.clone().render_in_turn(recipe, Arc::new(job), fetcher)).await.map_err(interrupted)?
+        let (caller, _present) = oneshot::channel();
+        let render = self.0.clone().render_in_turn(recipe, Arc::new(job), fetcher, caller);
+        tokio::spawn(render).await.map_err(interrupted)?
     }
 }
 
@@ -82,6 +85,7 @@ impl Shared {
         recipe: Recipe,
         job: Arc<Job>,
         fetcher: Arc<dyn Fetcher>,
+        caller: Caller,
     ) -> Result<Arc<Rendered>, Error> {
         let likeness = || self.cache.lock().likeness(recipe, &job);
         // The render that went first may show that the waiting jobs differ in what matters. Then they part ways.
@@ -97,7 +101,7 @@ impl Shared {
             return entry.result.clone();
         }
         let outcome = match &self.workers {
-            Some(pool) => pool.run(job.clone(), fetcher).await?,
+            Some(pool) => pool.run(job.clone(), fetcher, caller).await?,
             None => run_here(job.clone(), fetcher, self.limits).await?,
         };
         let entry = Entry::new(outcome, &job, &self.limits, previous.as_deref(), Instant::now());

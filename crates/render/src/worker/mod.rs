@@ -13,7 +13,7 @@ mod store;
 mod watchdog;
 
 pub use child::worker_main;
-pub(crate) use pool::Pool;
+pub(crate) use pool::{Caller, Pool};
 pub(crate) use process::this_program;
 
 /// The first argument of a worker's command line.

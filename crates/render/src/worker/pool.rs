@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{OwnedSemaphorePermit, Semaphore, oneshot};
 
 use super::conversation::{Conversation, Fetches, Parting};
 use super::process::Worker;
@@ -19,6 +19,9 @@ use crate::outcome::{Ending, Outcome, Stop};
 use crate::{Error, Fetcher, Job, Limits};
 
 const LONGEST_IDLE: Duration = Duration::from_secs(10);
+
+/// Closed once nobody waits for the result.
+pub(crate) type Caller = oneshot::Sender<()>;
 
 pub(crate) struct Pool {
     program: PathBuf,
@@ -61,10 +64,19 @@ impl Pool {
         Self { program, limits, lanes, idle: Mutex::default() }
     }
 
-    pub async fn run(self: &Arc<Self>, job: Arc<Job>, fetcher: Arc<dyn Fetcher>) -> Result<Outcome, Error> {
+    pub async fn run(
+        self: &Arc<Self>,
+        job: Arc<Job>,
+        fetcher: Arc<dyn Fetcher>,
+        mut caller: Caller,
+    ) -> Result<Outcome, Error> {
         let (mut lane, mut fetches) = (0, Fetches::new(fetcher));
         loop {
-            let permit = self.lanes[lane].clone().acquire_owned().await.map_err(Error::new)?;
+            let permit = tokio::select! {
+                biased;
+                () = caller.closed() => return Err(Error::new("nobody waits for this render")),
+                permit = self.lanes[lane].clone().acquire_owned() => permit.map_err(Error::new)?,
+            };
             let (mut place, job) = (Place { pool: self.clone(), lane, permit }, job.clone());
             let attempt = move || (place.pool.clone().attempt(&job, &mut place, &mut fetches), fetches);
             let parting;

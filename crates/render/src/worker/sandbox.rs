@@ -29,7 +29,13 @@ fn lower(resource: Resource, most: u64) -> io::Result<()> {
 mod linux {
     use std::io;
 
-    use landlock::{ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetError, Scope};
+    use landlock::{
+        ABI, Access, AccessFs, AccessNet, Ruleset, RulesetAttr, RulesetCreatedAttr, RulesetError, RulesetStatus, Scope,
+        path_beneath_rules,
+    };
+
+    /// Read by the date functions of templates.
+    const TIME_ZONES: &str = "/usr/share/zoneinfo";
 
     pub fn enter() -> io::Result<()> {
         // Wishes that a container may refuse: to be the first that the kernel ends when memory runs out, to take
@@ -37,14 +43,29 @@ mod linux {
         let _ = std::fs::write("/proc/self/oom_score_adj", "1000");
         let _ = rustix::thread::disable_transparent_huge_pages(true);
         let _ = rustix::thread::set_name(c"tiphys-render");
-        forbid_everything().map_err(io::Error::other)
+        forbid_the_rest().map(drop).map_err(io::Error::other)
     }
 
-    /// No file, no connection and no signal to another process, as far as the kernel's Landlock can forbid them.
-    fn forbid_everything() -> Result<(), RulesetError> {
+    /// No other file, no connection and no signal to another process, as far as the kernel's Landlock can forbid them.
+    fn forbid_the_rest() -> Result<RulesetStatus, RulesetError> {
         let newest = ABI::V10;
         let rules = Ruleset::default().handle_access(AccessFs::from_all(newest))?;
-        let rules = rules.handle_access(AccessNet::from_all(newest))?.scope(Scope::from_all(newest))?;
-        rules.create()?.restrict_self().map(drop)
+        let rules = rules.handle_access(AccessNet::from_all(newest))?.scope(Scope::from_all(newest))?.create()?;
+        let rules = rules.add_rules(path_beneath_rules([TIME_ZONES], AccessFs::ReadFile | AccessFs::ReadDir))?;
+        Ok(rules.restrict_self()?.ruleset)
+    }
+
+    #[test]
+    fn a_confined_thread_reads_no_file() {
+        let confined = std::thread::spawn(|| {
+            let read =
+                || std::fs::read(concat!(env!("CARGO_MANIFEST_DIR"), "/Cargo.toml")).map_err(|error| error.kind());
+            assert!(read().is_ok());
+            match forbid_the_rest().unwrap() {
+                RulesetStatus::NotEnforced => eprintln!("skipped: this kernel has no Landlock"),
+                _ => assert_eq!(read(), Err(io::ErrorKind::PermissionDenied)),
+            }
+        });
+        confined.join().unwrap();
     }
 }

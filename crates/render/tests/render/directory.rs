@@ -123,6 +123,12 @@ async fn objects_know_their_origin_and_whole_floats_are_integers() {
 }
 
 #[tokio::test]
+async fn a_block_at_the_end_of_a_file_keeps_its_line_break() {
+    let files = tree(&[("app/a.yaml", config_map("a") + "data:\n  script: |\n    exit")]);
+    assert_eq!(objects(&render(job(files, json!({}))).await.unwrap())[0]["data"]["script"], "exit\n");
+}
+
+#[tokio::test]
 async fn a_link_may_leave_the_folder_but_not_the_repository() {
     for (target, expected) in [
         ("../common/cm.yaml", "shared"),
