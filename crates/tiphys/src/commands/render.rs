@@ -6,9 +6,10 @@ use std::sync::Arc;
 
 use tiphys_model::{DirectorySource, Source};
 use tiphys_render::{Capabilities, Job, render_local};
-use tiphys_snapshot::{Fetched, NoRemotes, Snapshot};
+use tiphys_snapshot::{Fetched, Snapshot};
 
 use super::render_limits::SizeLimits;
+use super::user_remotes::UserRemotes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -51,7 +52,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let job = job(arguments)?;
     // Nothing is printed until all is rendered: half a stream, piped to `kubectl apply --prune`, would delete the rest.
     let mut stream = String::new();
-    let warnings = render_local(&job, &NoRemotes, &limits, |object| {
+    let warnings = render_local(&job, &UserRemotes::new(), &limits, |object| {
         let before = stream.len();
         stream.push_str("---\n");
         tiphys_yaml::write_document(&object.value, &mut stream);
