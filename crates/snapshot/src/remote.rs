@@ -13,6 +13,8 @@ pub enum Remote {
     Chart { repository: String, name: String, version: String },
     /// A plain OCI artifact; `revision` is a tag, digest or version range.
     Oci { url: String, revision: String },
+    /// One file over HTTP, fetched with no Secret: the only file at the tree's root. Its revision is its SHA-256.
+    File { url: String },
 }
 
 #[derive(Clone)]
@@ -46,7 +48,8 @@ impl Remote {
     /// The address that credentials and project rules are matched against.
     pub fn url(&self) -> &str {
         match self {
-            Self::Git { url, .. } | Self::Oci { url, .. } | Self::Chart { repository: url, .. } => url,
+            Self::Git { url, .. } | Self::Oci { url, .. } | Self::File { url } => url,
+            Self::Chart { repository, .. } => repository,
         }
     }
 }
