@@ -1,0 +1,106 @@
+//! What a revision means, given a repository's refs.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use gix::ObjectId;
+use gix::hash::Prefix;
+use tiphys_versions::{Constraint, Version};
+
+use crate::error::{Cause, Result};
+
+const COMMON: [&str; 3] = ["HEAD", "refs/heads/", "refs/tags/"];
+
+/// Which refs to list. A host may keep hundreds of thousands for pull requests, so those are asked for by name.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Scope {
+    Common,
+    Only(Vec<String>),
+}
+
+impl Scope {
+    /// Where else `revision` could be, if it is no branch or tag.
+    pub fn beyond_common(revision: &str) -> Option<Self> {
+        let names: Vec<String> = full_names(revision).filter(|name| !Self::Common.covers(name)).collect();
+        let is_valid =
+            |name: &String| name.len() < 4096 && gix::validate::reference::name(name.as_str().into()).is_ok();
+        (revision.contains('/') && !names.is_empty() && names.iter().all(is_valid)).then_some(Self::Only(names))
+    }
+
+    pub fn prefixes(&self) -> impl Iterator<Item = &str> {
+        let (common, only) = match self {
+            Self::Common => (&COMMON[..], &[][..]),
+            Self::Only(names) => (&[][..], &names[..]),
+        };
+        common.iter().copied().chain(only.iter().map(String::as_str))
+    }
+
+    pub fn covers(&self, name: &str) -> bool {
+        self.prefixes().any(|prefix| name.starts_with(prefix))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Tip {
+    /// What to ask the server for: a commit or an annotated tag.
+    pub object: ObjectId,
+    pub commit: ObjectId,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Refs(BTreeMap<Box<str>, Tip>);
+
+impl Refs {
+    pub fn add(&mut self, name: &str, id: ObjectId) {
+        self.0.insert(name.into(), Tip { object: id, commit: id });
+    }
+
+    pub fn peel(&mut self, name: &str, commit: ObjectId) {
+        if let Some(tip) = self.0.get_mut(name) {
+            tip.commit = commit;
+        }
+    }
+
+    pub fn objects(&self) -> Vec<ObjectId> {
+        self.0.values().map(|tip| tip.object).collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// In Argo CD's order: a commit id, a range over the tags, a name, an abbreviated id.
+    /// `None` leaves a commit that no ref names, or nothing.
+    pub fn resolve(&self, revision: &str) -> Result<Option<Tip>> {
+        let mut found = Vec::new();
+        if ObjectId::from_hex(revision.as_bytes()).is_err() {
+            let name = self.highest_tag(revision).map_or_else(|| revision.into(), |tag| format!("refs/tags/{tag}"));
+            found.extend(full_names(&name).filter_map(|name| self.0.get_key_value(name.as_str())));
+        }
+        if let Some(prefix) = commit_prefix(revision).filter(|_| found.is_empty()) {
+            let is_meant = |tip: &Tip| [tip.object, tip.commit].iter().any(|id| prefix.cmp_oid(id).is_eq());
+            found.extend(self.0.iter().filter(|(_, tip)| is_meant(tip)));
+        }
+        let Some((name, tip)) = found.first() else { return Ok(None) };
+        match found.iter().find(|(_, other)| other.commit != tip.commit) {
+            Some((other, _)) => Err(Cause::Invalid(format!("{revision:?} is ambiguous: write {name} or {other}"))),
+            None => Ok(Some(**tip)),
+        }
+    }
+
+    fn highest_tag(&self, revision: &str) -> Option<&str> {
+        version_range(revision)?.highest(self.0.keys().filter_map(|name| name.strip_prefix("refs/tags/")))
+    }
+}
+
+/// `1.2` is a version, and so a name; `1.2.x` is a range.
+pub(crate) fn version_range(revision: &str) -> Option<Constraint> {
+    Constraint::parse(revision).ok().filter(|_| Version::parse(revision).is_err())
+}
+
+/// The refs that `revision` may stand for.
+pub(crate) fn full_names(revision: &str) -> impl Iterator<Item = String> {
+    let is_full = revision == "HEAD" || revision.starts_with("refs/");
+    let starts: &[&str] = if is_full { &[""] } else { &["refs/heads/", "refs/tags/", "refs/", "refs/remotes/"] };
+    starts.iter().map(move |start| format!("{start}{revision}"))
+}
+
+/// A commit id, whole or cut to no fewer than seven digits.
+pub(super) fn commit_prefix(revision: &str) -> Option<Prefix> {
+    Prefix::from_hex(revision).ok().filter(|_| revision.len() >= 7)
+}

@@ -1,0 +1,136 @@
+//! One repository as one set of credentials sees it: listed when asked, each revision resolved once for each listing.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::FutureExt;
+use gix::ObjectId;
+use parking_lot::Mutex;
+use tiphys_snapshot::{ContentId, Snapshot};
+use tokio::sync::OnceCell;
+
+use super::local::Local;
+use super::objects::Objects;
+use super::refs::{Refs, Scope, Tip};
+use super::submodules::{self, Submodule};
+use super::trees::{self, Reader};
+use super::upstream::Upstream;
+use crate::cache::Cache;
+use crate::error::{Cause, Result, blocking};
+use crate::fresh::Fresh;
+use crate::sources::Context;
+
+const MOST_SCOPES: usize = 1024;
+const MOST_REVISIONS: usize = 4096;
+
+pub(super) enum Origin {
+    Upstream(Box<Upstream>),
+    Local(Local),
+}
+
+pub(super) struct Repository {
+    origin: Origin,
+    reader: Reader,
+    context: Arc<Context>,
+    listings: Cache<Scope, Arc<Fresh<Arc<Listing>>>>,
+}
+
+/// `None` if the listing has no such revision.
+type Resolution = Result<Option<Arc<Commit>>>;
+
+struct Listing {
+    refs: Refs,
+    resolutions: Cache<String, Arc<OnceCell<Resolution>>>,
+}
+
+pub(super) struct Commit {
+    pub id: ObjectId,
+    /// Without its submodules.
+    pub snapshot: Snapshot,
+    pub submodules: Vec<Submodule>,
+    /// The last tree with submodules, and their roots.
+    mounted: Mutex<Option<(Vec<ContentId>, Snapshot)>>,
+}
+
+impl Repository {
+    pub fn new(origin: Origin, reader: Reader, context: Arc<Context>) -> Self {
+        Self { origin, reader, context, listings: Cache::new(MOST_SCOPES) }
+    }
+
+    pub async fn commit(self: Arc<Self>, revision: &str, since: Instant) -> Result<Arc<Commit>> {
+        let revision = if revision.is_empty() { "HEAD" } else { revision };
+        let mut found = self.resolve_in(Scope::Common, revision, since).await?;
+        if found.is_none()
+            && let Some(scope) = Scope::beyond_common(revision)
+        {
+            found = self.resolve_in(scope, revision, since).await?;
+        }
+        found.ok_or_else(|| Cause::NotFound(format!("no branch, tag or commit matches {revision:?}")))
+    }
+
+    async fn resolve_in(self: &Arc<Self>, scope: Scope, revision: &str, since: Instant) -> Resolution {
+        let latest = self.listings.get_or_default(scope.clone());
+        let listing = latest.get(since, |_| self.clone().list(scope)).await?;
+        let resolution = listing.resolutions.get_or_default(revision.into());
+        let resolve = || {
+            // A task of its own, so that a long download outlives an impatient caller.
+            let task = tokio::spawn(self.clone().resolve(listing.clone(), revision.into()).boxed());
+            task.map(|finished| finished?)
+        };
+        resolution.get_or_init(resolve).await.clone()
+    }
+
+    async fn list(self: Arc<Self>, scope: Scope) -> Result<Arc<Listing>> {
+        let refs = match &self.origin {
+            Origin::Upstream(upstream) => upstream.transport.list(&scope).await?,
+            Origin::Local(local) => {
+                let local = local.clone();
+                blocking(move || local.list(&scope)).await?
+            }
+        };
+        Ok(Arc::new(Listing { refs, resolutions: Cache::new(MOST_REVISIONS) }))
+    }
+
+    async fn resolve(self: Arc<Self>, listing: Arc<Listing>, revision: String) -> Resolution {
+        let tip: Option<Tip> = listing.refs.resolve(&revision)?;
+        let found = match &self.origin {
+            Origin::Upstream(upstream) => upstream.find(&revision, tip, &listing.refs).await?,
+            Origin::Local(local) => {
+                let local = local.clone();
+                blocking(move || local.find(&revision, tip.map(|tip| tip.commit))).await?
+            }
+        };
+        let Some((objects, id)) = found else { return Ok(None) };
+        blocking(move || self.read_commit(objects, id)).await.map(|commit| Some(Arc::new(commit)))
+    }
+
+    fn read_commit(&self, objects: Arc<Objects>, id: ObjectId) -> Result<Commit> {
+        let (id, tree) = objects.commit_and_tree(id)?;
+        let gitlinks = trees::survey(&objects, tree)?;
+        let snapshot = self.reader.snapshot(objects, tree);
+        let mut submodules = Vec::new();
+        if self.context.options.submodules && !gitlinks.is_empty() {
+            match snapshot.unread().read(".gitmodules") {
+                Ok(gitmodules) => submodules = submodules::declared(&gitmodules, &gitlinks)?,
+                Err(tiphys_snapshot::Error::Missing(_)) => {}
+                Err(error) => return Err(Cause::malformed(error)),
+            }
+        }
+        Ok(Commit { id, snapshot, submodules, mounted: Mutex::new(None) })
+    }
+}
+
+impl Commit {
+    /// The whole tree, given the tree of each submodule.
+    pub fn mounting(&self, children: &[Snapshot]) -> Result<Snapshot> {
+        let roots: Vec<ContentId> = children.iter().filter_map(Snapshot::store).map(|(_, root)| root).collect();
+        let mut mounted = self.mounted.lock();
+        if let Some((_, snapshot)) = mounted.as_ref().filter(|(same, _)| *same == roots) {
+            return Ok(snapshot.clone());
+        }
+        let paths = self.submodules.iter().map(|submodule| submodule.path.as_str());
+        let snapshot = submodules::mount(&self.snapshot, paths.zip(children))?;
+        *mounted = Some((roots, snapshot.clone()));
+        Ok(snapshot)
+    }
+}

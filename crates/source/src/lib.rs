@@ -1,0 +1,28 @@
+//! Git repositories, Helm repositories and OCI registries as Snapshots, and the credentials that reach them.
+//!
+//! Everything cached is filed under the credentials that fetched it, and is handed out only after the server has
+//! accepted those credentials again, recently enough for the caller.
+
+mod address;
+mod cache;
+mod charts;
+mod disk;
+mod error;
+mod fresh;
+#[doc(hidden)]
+pub mod fuzzing;
+mod git;
+mod http;
+mod keyring;
+mod login;
+mod options;
+mod sources;
+mod ssh;
+pub mod webhook;
+
+pub use address::{normalize_url, redact_url};
+pub use error::{Cause, Error};
+pub use keyring::{Access, Keyring, RepositorySecret};
+pub use options::{LocalPaths, Options};
+pub use sources::Sources;
+pub use webhook::WebhookSecrets;

@@ -1,0 +1,57 @@
+//! The one way in.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use tiphys_snapshot::{Fetched, Remote};
+
+use crate::address::{Address, redact_url};
+use crate::charts::Charts;
+use crate::disk::Disk;
+use crate::error::{Error, Result};
+use crate::git::Git;
+use crate::http::Connections;
+use crate::keyring::Access;
+use crate::options::Options;
+
+/// Fetches and caches. Clones share everything.
+#[derive(Clone)]
+pub struct Sources {
+    git: Arc<Git>,
+    charts: Arc<Charts>,
+}
+
+/// What every kind of source works with.
+pub(crate) struct Context {
+    pub options: Options,
+    pub disk: Disk,
+    pub connections: Connections,
+}
+
+impl Sources {
+    pub fn new(options: Options) -> Self {
+        let context = Arc::new(Context { disk: Disk::new(&options), connections: Connections::default(), options });
+        Self { git: Arc::new(Git::new(context.clone())), charts: Arc::new(Charts::new(context)) }
+    }
+
+    /// The files that `remote` names, as an unread Snapshot.
+    ///
+    /// The answer, or the failure, rests on a request made with `access`'s own credentials that started at or after
+    /// `fresh_since`, even for a pinned revision. If there has been one, nothing is sent; concurrent callers share one.
+    /// Dropping the future disturbs no other caller.
+    pub async fn fetch(&self, remote: &Remote, access: &Access, fresh_since: Instant) -> Result<Fetched, Error> {
+        let fetched = self.dispatch(remote, access, fresh_since).await;
+        let fetched = fetched.map_err(|cause| Error { url: redact_url(remote.url()), cause })?;
+        Ok(Fetched { snapshot: fetched.snapshot.unread(), revision: fetched.revision })
+    }
+
+    async fn dispatch(&self, remote: &Remote, access: &Access, since: Instant) -> Result<Fetched> {
+        let address = Address::parse(access.repository_url(remote.url())?)?;
+        match remote {
+            Remote::Git { revision, .. } => self.git.fetch(&address, revision, access, since).await,
+            Remote::Chart { name, version, .. } => self.charts.chart(&address, name, version, access, since).await,
+            Remote::Oci { revision, .. } => self.charts.artifact(&address, revision, access, since).await,
+            Remote::File { .. } => self.charts.file(&address, access, since).await,
+        }
+    }
+}
