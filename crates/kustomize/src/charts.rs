@@ -1,5 +1,7 @@
 //! `helmCharts`: finding the chart and its values. The caller renders it.
 
+use std::sync::Arc;
+
 use serde_json::Value;
 use tiphys_snapshot::{Kind, Remote, Snapshot, path};
 
@@ -11,9 +13,10 @@ use crate::options::Options;
 use crate::patch::merge;
 use crate::schema::Schema;
 use crate::settings::HelmChart;
+use crate::volatile::Volatile;
 use crate::yaml::{Node, parse_first};
 
-/// What `helm template` would be asked. An empty text stands for Helm's default.
+/// What `helm template` would be asked. What the kustomization leaves open is empty.
 pub struct ChartRequest<'a> {
     pub snapshot: &'a Snapshot,
     /// The chart's folder.
@@ -32,8 +35,16 @@ pub struct ChartRequest<'a> {
 }
 
 pub trait Charts {
-    /// The chart's objects as a YAML stream, or why there are none.
-    fn render(&self, request: ChartRequest<'_>) -> Result<String, String>;
+    fn render(&self, request: ChartRequest<'_>) -> Result<Vec<ChartDocument>, String>;
+}
+
+/// One YAML document of a chart's output.
+pub struct ChartDocument {
+    pub text: String,
+    /// The template that it came from.
+    pub file: Arc<str>,
+    /// JSON pointers of the fields that depend on randomness or time.
+    pub generated: Vec<String>,
 }
 
 pub(crate) struct Inflation<'a> {
@@ -46,7 +57,7 @@ pub(crate) struct Inflation<'a> {
 }
 
 impl Inflation<'_> {
-    pub fn objects(&self, charts: &dyn Charts, schema: &Schema, place: &Place) -> Result<Vec<Object>> {
+    pub fn objects(&self, charts: &dyn Charts, schema: &Schema) -> Result<Vec<Object>> {
         let Self { chart, options, .. } = *self;
         if !options.enable_helm {
             refuse!("helmCharts needs --enable-helm, in kustomize.buildOptions or on the command line");
@@ -63,16 +74,24 @@ impl Inflation<'_> {
             name_template: &chart.name_template,
             namespace: or(&chart.namespace, self.namespace),
             values: self.values(&snapshot, &path, is_local, schema)?,
-            kube_version: or(&chart.kube_version, &options.helm_kube_version),
-            api_versions: if chart.api_versions.is_empty() { &options.helm_api_versions } else { &chart.api_versions },
+            kube_version: &chart.kube_version,
+            api_versions: &chart.api_versions,
             include_crds: chart.include_crds,
             skip_tests: chart.skip_tests,
             skip_hooks: chart.skip_hooks,
         };
-        let stream = charts.render(request).within(|| format!("chart {}", chart.name))?;
-        let mut objects = Object::read_all(&stream, schema, |_| place.clone())
-            .within(|| format!("the output of chart {}", chart.name))?;
-        objects.iter_mut().try_for_each(|object| object.annotate(note::FROM_HELM, "true"))?;
+        let mut objects = Vec::new();
+        for ChartDocument { text, file, generated } in
+            charts.render(request).within(|| format!("chart {}", chart.name))?
+        {
+            let template = Place { file, line: 0 };
+            let read = Object::read_all(&text, schema, |_| template.clone());
+            for mut object in read.within(|| format!("the output of {template}"))? {
+                object.volatile = Volatile::of(&object.node, &generated);
+                object.annotate(note::FROM_HELM, "true")?;
+                objects.push(object);
+            }
+        }
         Ok(objects)
     }
 

@@ -18,6 +18,8 @@ use crate::transform::{fields, hash, references};
 pub struct Built {
     pub value: Value,
     pub place: Place,
+    /// JSON pointers of the fields that a chart filled by chance or from the clock.
+    pub generated: Vec<String>,
 }
 
 /// What `buildMetadata` asks for.
@@ -59,7 +61,7 @@ impl Layer<'_> {
         sort(&mut objects, given.value.as_ref().unwrap_or(&default)).at(&self.file.on(given.line))?;
         let built = |mut object: Object| {
             let value = tidy_value(&mut object, metadata).within(|| object.id.to_string()).at(&object.place)?;
-            Ok(Built { value, place: object.place })
+            Ok(Built { generated: object.volatile.pointers_in(&value), value, place: object.place })
         };
         objects.into_iter().map(built).collect()
     }

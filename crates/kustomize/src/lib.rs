@@ -29,6 +29,7 @@ mod settings;
 mod steps;
 mod table;
 mod transform;
+mod volatile;
 mod yaml;
 
 use std::cell::{Cell, RefCell};
@@ -36,7 +37,7 @@ use std::cell::{Cell, RefCell};
 use tiphys_snapshot::{Remotes, Snapshot};
 
 pub use crate::cache::Cache;
-pub use crate::charts::{ChartRequest, Charts};
+pub use crate::charts::{ChartDocument, ChartRequest, Charts};
 pub use crate::edits::{Conflicts, Edits, LabelReach};
 use crate::error::Context;
 pub use crate::error::{Error, Place};

@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 use crate::error::{Context, Error, Place, Result, refuse};
 use crate::id::{CLUSTER, Gvk, Id, or};
 use crate::schema::Schema;
+use crate::volatile::Volatile;
 use crate::yaml::{Node, Scalar, parse_all};
 
 /// Kustomize keeps its notes in annotations, where patches can see, set and remove them. Those that users rely on are
@@ -46,6 +47,7 @@ pub(crate) struct Object {
     pub history: History,
     /// The `vars` that take their value from this object.
     pub vars: Vec<String>,
+    pub volatile: Volatile,
     pub place: Place,
     /// Roughly the bytes that it took when it was made.
     pub weight: usize,
@@ -54,7 +56,15 @@ pub(crate) struct Object {
 impl Object {
     pub fn new(node: Node, place: Place, schema: &Schema) -> Self {
         let weight = size_of::<Self>() + node.measure().0;
-        let mut object = Self { node, id: Id::default(), history: History::default(), vars: Vec::new(), place, weight };
+        let mut object = Self {
+            node,
+            id: Id::default(),
+            history: History::default(),
+            vars: Vec::new(),
+            volatile: Volatile::default(),
+            place,
+            weight,
+        };
         object.refresh(schema);
         object
     }

@@ -14,7 +14,7 @@ pub enum LoadRestrictor {
 pub struct Options {
     pub load_restrictor: LoadRestrictor,
     pub enable_helm: bool,
-    /// For charts that do not set their own.
+    /// For the caller to give to charts that do not set their own.
     pub helm_kube_version: String,
     pub helm_api_versions: Vec<String>,
     /// `--reorder none`. A kustomization's `sortOptions` come first.

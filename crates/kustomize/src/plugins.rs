@@ -139,7 +139,7 @@ impl Layer<'_> {
             }
             "HelmChartInflationGenerator" => {
                 let globals: HelmGlobals = settings_of(plugin)?;
-                return self.inflate(&settings_of(plugin)?, &globals.chart_home, "", &plugin.place);
+                return self.inflate(&settings_of(plugin)?, &globals.chart_home, "");
             }
             kind => refuse!("{kind} is not a built-in generator"),
         };

@@ -29,16 +29,16 @@ impl Layer<'_> {
             })?;
         }
         let home = settings.helm_globals.as_ref().map_or("", |globals| &globals.chart_home);
-        self.each(&settings.helm_charts, |chart, place| {
-            let objects = self.inflate(chart, home, self.namespace, place)?;
+        self.each(&settings.helm_charts, |chart, _| {
+            let objects = self.inflate(chart, home, self.namespace)?;
             absorb_all(&mut work.objects, objects, self.signature("HelmChartInflationGenerator"))
         })?;
         self.run_generator_plugins(&mut work.objects)
     }
 
-    pub fn inflate(&self, chart: &HelmChart, home: &str, namespace: &str, place: &Place) -> Result<Vec<Object>> {
+    pub fn inflate(&self, chart: &HelmChart, home: &str, namespace: &str) -> Result<Vec<Object>> {
         let inflation = Inflation { chart, home, namespace, folder: self.folder, options: self.session.options };
-        inflation.objects(self.session.charts, &self.schema(), place)
+        inflation.objects(self.session.charts, &self.schema())
     }
 
     pub fn transform(&self, work: &mut Work) -> Result<()> {

@@ -11,6 +11,9 @@ pub(crate) fn render(source: &Source, context: &Context) -> Result<SourceType, E
     let source = without_empty_blocks(source.clone());
     match context.files.kind(&context.folder)? {
         Some(Kind::Folder) => {}
+        Some(Kind::File) if context.is_local() && context.folder.ends_with(".tgz") => {
+            return crate::helm::render(&source.helm.unwrap_or_default(), context).map(|()| SourceType::Helm);
+        }
         Some(Kind::File) if context.is_local() => {
             directory::render_file(&context.folder, &source.directory.unwrap_or_default(), context)?;
             return Ok(SourceType::Directory);
@@ -27,8 +30,8 @@ pub(crate) fn render(source: &Source, context: &Context) -> Result<SourceType, E
         None => detected_type(&children, context),
     };
     match source_type {
-        SourceType::Helm => return Err(Error::new("Helm sources are not supported")),
-        SourceType::Kustomize => return Err(Error::new("Kustomize sources are not supported")),
+        SourceType::Helm => crate::helm::render(&source.helm.unwrap_or_default(), context)?,
+        SourceType::Kustomize => crate::kustomize::render(&source.kustomize.unwrap_or_default(), context)?,
         SourceType::Plugin => return Err(Error::new("source.plugin: config management plugins are not supported")),
         SourceType::Directory | SourceType::None => directory::render(&source.directory.unwrap_or_default(), context)?,
     }

@@ -1,8 +1,13 @@
 //! One module for each command. Only those that need an async runtime start one.
 
 mod crds;
+mod eval;
 mod render;
+mod render_helm;
+mod render_jsonnet;
+mod render_kustomize;
 mod render_limits;
+mod user_remotes;
 
 use std::process::ExitCode;
 
@@ -10,6 +15,8 @@ use std::process::ExitCode;
 pub enum Command {
     /// Print the CustomResourceDefinitions
     Crds,
+    /// Evaluate Jsonnet and print JSON, with the flags of the `jsonnet` command
+    Eval(Box<eval::Arguments>),
     /// Print the objects of a folder, file, chart or kustomization
     Render(Box<render::Arguments>),
     #[command(name = tiphys_render::WORKER_ARGUMENT, hide = true)]
@@ -20,6 +27,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Crds => crds::run(),
+            Self::Eval(arguments) => eval::run(*arguments),
             Self::Render(arguments) => render::run(*arguments),
             Self::RenderWorker => Ok(tiphys_render::worker_main()),
         }

@@ -30,6 +30,12 @@ pub struct Arguments {
     #[command(flatten)]
     directory: DirectoryFlags,
     #[command(flatten)]
+    helm: super::render_helm::Flags,
+    #[command(flatten)]
+    jsonnet: super::render_jsonnet::Flags,
+    #[command(flatten)]
+    kustomize: super::render_kustomize::Flags,
+    #[command(flatten)]
     limits: SizeLimits,
 }
 
@@ -73,5 +79,8 @@ fn job(arguments: Arguments) -> anyhow::Result<Job> {
     job.app.namespace = arguments.namespace;
     let kube_version = arguments.kube_version.unwrap_or_default();
     job.cluster = Arc::new(Capabilities { kube_version, api_versions: arguments.api_versions });
+    arguments.helm.apply(&mut job)?;
+    arguments.jsonnet.apply(&mut job);
+    arguments.kustomize.apply(&mut job);
     Ok(job)
 }
