@@ -17,20 +17,38 @@ const STEP: usize = 2;
 
 /// What `sigs.k8s.io/yaml` writes, which is Helm's `toYaml` before it trims the last line break.
 pub fn to_string(value: &Value) -> String {
+    text_in(Dialect::Kubernetes, value)
+}
+
+/// What Go's YAML version 3 writes at an indent of two, which is Helm's `toYamlPretty`.
+pub fn to_pretty_string(value: &Value) -> String {
+    text_in(Dialect::Pretty, value)
+}
+
+fn text_in(dialect: Dialect, value: &Value) -> String {
     let mut out = String::new();
-    Emitter { out: &mut out, quotes_merge_keys: false }.document(value);
+    Emitter { out: &mut out, dialect }.document(value);
     out
 }
 
 /// Appends `value` to `out`, which is at the start of a line. Unlike [`to_string`] it quotes a key named `<<`, so the
 /// text always reads back as `value`.
 pub fn write_document(value: &Value, out: &mut String) {
-    Emitter { out, quotes_merge_keys: true }.document(value);
+    Emitter { out, dialect: Dialect::Faithful }.document(value);
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Dialect {
+    Kubernetes,
+    /// As `Kubernetes`, with `<<` quoted.
+    Faithful,
+    /// Lists are indented, strings are not folded, and floats stay floats.
+    Pretty,
 }
 
 struct Emitter<'a> {
     out: &'a mut String,
-    quotes_merge_keys: bool,
+    dialect: Dialect,
 }
 
 impl Emitter<'_> {
@@ -54,8 +72,9 @@ impl Emitter<'_> {
     }
 
     fn number(&mut self, number: &Number) {
+        let as_integer = |float| whole(float).filter(|_| self.dialect != Dialect::Pretty).ok_or(float);
         // Writing to a String cannot fail.
-        let _ = match number.as_f64().filter(|_| number.is_f64()).map(|float| whole(float).ok_or(float)) {
+        let _ = match number.as_f64().filter(|_| number.is_f64()).map(as_integer) {
             None => writeln!(self.out, "{number}"),
             Some(Ok(integer)) => writeln!(self.out, "{integer}"),
             Some(Err(float)) => writeln!(self.out, "{}", float_text(float)),
@@ -72,18 +91,19 @@ impl Emitter<'_> {
 
     fn mapping(&mut self, entries: &Map<String, Value>, indent: usize) {
         let entries = entries.iter().map(|(key, value)| (key.as_str(), value));
-        if entries.clone().is_sorted_by(|left, right| key_order::key_order(left.0, right.0).is_lt()) {
+        if entries.clone().is_sorted_by(|left, right| key_order::compare(left.0, right.0, self.dialect).is_lt()) {
             return self.entries(entries, indent);
         }
         let mut sorted: Vec<_> = entries.collect();
-        key_order::sort(&mut sorted);
+        key_order::sort(&mut sorted, self.dialect);
         self.entries(sorted.into_iter(), indent);
     }
 
     fn entries<'v>(&mut self, entries: impl Iterator<Item = (&'v str, &'v Value)>, indent: usize) {
+        let list_indent = if self.dialect == Dialect::Pretty { indent + STEP } else { indent };
         for (index, (key, value)) in entries.enumerate() {
             self.pad(if index == 0 { 0 } else { indent });
-            let style = if self.quotes_merge_keys && key == "<<" { Style::Double } else { style_of(key) };
+            let style = style_of(key, self.dialect);
             let breaks = style != Style::Plain && key.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
             if key.len() > LONGEST_SIMPLE_KEY || breaks {
                 self.out.push_str("? ");
@@ -96,7 +116,7 @@ impl Emitter<'_> {
             self.quoted(key, style, None);
             let (separator, padding, inner) = match value {
                 Value::Object(entries) if !entries.is_empty() => (":\n", indent + STEP, indent + STEP),
-                Value::Array(items) if !items.is_empty() => (":\n", indent, indent),
+                Value::Array(items) if !items.is_empty() => (":\n", list_indent, list_indent),
                 _ => (": ", 0, indent + STEP),
             };
             self.out.push_str(separator);
@@ -106,10 +126,10 @@ impl Emitter<'_> {
     }
 
     fn string(&mut self, text: &str, indent: usize) {
-        match style_of(text) {
+        match style_of(text, self.dialect) {
             Style::Literal => self.literal(text, indent),
             style => {
-                self.quoted(text, style, Some(indent));
+                self.quoted(text, style, (self.dialect != Dialect::Pretty).then_some(indent));
                 self.out.push('\n');
             }
         }

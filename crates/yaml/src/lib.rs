@@ -14,7 +14,7 @@ mod syntax;
 mod timestamp;
 
 pub use compose::{Builder, RawScalar, Style, compose};
-pub use emit::{to_string, write_document};
+pub use emit::{to_pretty_string, to_string, write_document};
 pub use key_order::key_order;
 pub use number::{float_text, float_value};
 pub use parse::{Document, parse, parse_all, parse_each};

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tiphys_yaml::{to_string, write_document};
+use tiphys_yaml::{to_pretty_string, to_string, write_document};
 
 fn check(cases: &[(Value, &str)]) {
     for (value, expected) in cases {
@@ -78,4 +78,11 @@ fn only_documents_protect_a_key_that_would_merge() {
     let (value, mut document) = (json!({"<<": 1}), String::new());
     write_document(&value, &mut document);
     assert_eq!((to_string(&value).as_str(), document.as_str()), ("<<: 1\n", "\"<<\": 1\n"));
+}
+
+#[test]
+fn pretty_output_indents_lists_and_folds_nothing() {
+    let long = "word ".repeat(30) + "end";
+    let value = json!({"a": [1e6, 3.0, long], "b1-": "p\tq\n", "b1x": 1});
+    assert_eq!(to_pretty_string(&value), format!("a:\n  - 1e+06\n  - 3\n  - {long}\nb1x: 1\nb1-: |\n  p\tq\n"));
 }
