@@ -28,8 +28,8 @@ pub enum Cause {
     Malformed(String),
     #[error("{what} is larger than the limit of {limit} bytes")]
     TooLarge { what: &'static str, limit: u64 },
-    #[error("timed out after {0:?}")]
-    TimedOut(Duration),
+    #[error("the server took too long to answer")]
+    TimedOut,
     #[error("submodule {path} ({url}): {cause}")]
     Submodule { path: String, url: String, cause: Box<Cause> },
 }
@@ -75,7 +75,7 @@ impl From<gix::Error> for Cause {
 impl From<reqwest::Error> for Cause {
     fn from(error: reqwest::Error) -> Self {
         // A redirect's target often carries a signature.
-        Self::unavailable(error.without_url())
+        if error.is_timeout() { Self::TimedOut } else { Self::unavailable(error.without_url()) }
     }
 }
 
@@ -107,7 +107,7 @@ impl From<Error> for RemoteError {
 }
 
 pub(crate) async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::time::timeout(limit, work).await.unwrap_or(Err(Cause::TimedOut(limit)))
+    tokio::time::timeout(limit, work).await.unwrap_or(Err(Cause::TimedOut))
 }
 
 /// Runs work that reads the disk or takes long off the async threads.
