@@ -2,6 +2,7 @@
 
 mod crds;
 mod eval;
+mod health;
 mod render;
 mod render_helm;
 mod render_jsonnet;
@@ -17,6 +18,8 @@ pub enum Command {
     Crds,
     /// Evaluate Jsonnet and print JSON, with the flags of the `jsonnet` command
     Eval(Box<eval::Arguments>),
+    /// Print the health of the objects in a file
+    Health(health::Arguments),
     /// Print the objects of a folder, file, chart or kustomization
     Render(Box<render::Arguments>),
     #[command(name = tiphys_render::WORKER_ARGUMENT, hide = true)]
@@ -27,6 +30,7 @@ impl Command {
     pub fn run(self) -> anyhow::Result<ExitCode> {
         match self {
             Self::Crds => crds::run(),
+            Self::Health(arguments) => health::run(&arguments),
             Self::Eval(arguments) => eval::run(*arguments),
             Self::Render(arguments) => render::run(*arguments),
             Self::RenderWorker => Ok(tiphys_render::worker_main()),
