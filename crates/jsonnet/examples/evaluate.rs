@@ -2,8 +2,7 @@
 
 use std::process::ExitCode;
 
-use tiphys_jsonnet::{Evaluator, Format, Program, SnapshotImporter};
-use tiphys_snapshot::Snapshot;
+use tiphys_jsonnet::{DiskImporter, Evaluator, Format, ParseCache, Program};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -11,8 +10,9 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 fn main() -> ExitCode {
     let mut arguments = std::env::args().skip(1);
     let file = arguments.next().unwrap_or_default();
-    let importer = SnapshotImporter { files: Snapshot::disk(), libraries: arguments.collect() };
-    let evaluator = Evaluator { importer: Some(&importer), ..Evaluator::default() };
+    let importer = DiskImporter { libraries: arguments.collect() };
+    let cache = ParseCache::default();
+    let evaluator = Evaluator { importer: Some(&importer), cache: Some(&cache), ..Evaluator::default() };
     match evaluator.text(Program::File(&file), Format::Json) {
         Ok(json) => print!("{json}"),
         Err(error) => {

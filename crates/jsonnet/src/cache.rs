@@ -19,6 +19,13 @@ struct Kept {
     bytes: usize,
 }
 
+impl Default for ParseCache {
+    /// Room for several large vendor trees.
+    fn default() -> Self {
+        Self::new(128 << 20)
+    }
+}
+
 impl ParseCache {
     /// Beyond `most_bytes`, the files used longest ago are dropped.
     pub fn new(most_bytes: usize) -> Self {

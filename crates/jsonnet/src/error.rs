@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-/// How many frames [`Error`] prints unless told otherwise.
-const USUAL_FRAMES: usize = 20;
 /// A longer source line is cut to the part around the fault.
 const WIDEST_LINE: usize = 160;
 
@@ -53,6 +51,9 @@ impl fmt::Display for Location {
 }
 
 impl Error {
+    /// How many frames an error prints unless told otherwise.
+    pub const USUAL_FRAMES: usize = 20;
+
     /// The message, the source line and at most `most_frames` of the trace: its two ends, if it is longer.
     pub fn report(&self, most_frames: usize) -> String {
         let mut lines = Vec::new();
@@ -78,7 +79,7 @@ impl Error {
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str(&self.report(USUAL_FRAMES))
+        out.write_str(&self.report(Self::USUAL_FRAMES))
     }
 }
 

@@ -1,7 +1,7 @@
 //! What a program reaches outside itself: files and native functions.
 
 use serde_json::Value;
-use tiphys_snapshot::{self as snapshot, ContentId, Snapshot, path};
+use tiphys_snapshot::ContentId;
 
 /// A file that an import led to.
 #[derive(Clone, Debug)]
@@ -27,33 +27,4 @@ pub trait Natives {
 
     /// Calls it with one argument for each parameter.
     fn call(&self, name: &str, arguments: Vec<Value>) -> Result<Value, String>;
-}
-
-/// Imports from a [`Snapshot`]: beside the importing file first, then from each library folder in order.
-pub struct SnapshotImporter {
-    pub files: Snapshot,
-    pub libraries: Vec<String>,
-}
-
-impl Importer for SnapshotImporter {
-    fn find(&self, from: &str, wanted: &str) -> Result<Found, String> {
-        let folders = || std::iter::once(path::parent(from)).chain(self.libraries.iter().map(String::as_str));
-        let mut refusal = None;
-        for folder in folders() {
-            let path = path::join(folder, wanted);
-            match self.files.file(&path) {
-                Ok(file) => return Ok(Found { path, id: file.id }),
-                Err(snapshot::Error::Missing(_)) => {}
-                // `../x` may climb out of the tree from one folder and still be found from a deeper one.
-                Err(outside @ snapshot::Error::Outside(_)) => refusal = refusal.or(Some(outside.to_string())),
-                Err(error) => return Err(error.to_string()),
-            }
-        }
-        let searched: Vec<_> = folders().map(|folder| if folder.is_empty() { "." } else { folder }).collect();
-        Err(refusal.unwrap_or_else(|| format!("no such file in {}", searched.join(", "))))
-    }
-
-    fn load(&self, file: &Found) -> Result<Vec<u8>, String> {
-        self.files.read(&file.path).map(Vec::from).map_err(|error| error.to_string())
-    }
 }

@@ -7,6 +7,7 @@ use serde::de::{self, DeserializeSeed, Deserializer, MapAccess, SeqAccess, Visit
 use serde_json::Value as Json;
 
 use super::function_in_output;
+use super::scalars::as_integer;
 use crate::limits::MOST_NESTING;
 use crate::runtime::{Fault, Outcome, State, Value, Vm};
 
@@ -18,6 +19,7 @@ impl<'a> Vm<'a> {
         Ok(match value {
             Value::Null => Json::Null,
             Value::Bool(boolean) => boolean.into(),
+            Value::Number(number) if let Some(integer) = as_integer(number) => integer.into(),
             Value::Number(number) => tiphys_yaml::float_value(number).unwrap_or_default(),
             Value::Function(_) => return function_in_output(),
             Value::Str(string) => {

@@ -1,6 +1,5 @@
 //! YAML as `std.manifestYamlDoc` writes it.
 
-use super::function_in_output;
 use super::scalars::{Escapes, write_quoted, write_shortest};
 use crate::runtime::{Buffer, Outcome, Value, Vm};
 
@@ -24,7 +23,8 @@ impl<'a> Vm<'a> {
                 write_shortest(out, number);
                 Ok(())
             }
-            Value::Function(_) => function_in_output(),
+            // go-jsonnet writes nothing for a function, so its key reads back as null.
+            Value::Function(_) => Ok(()),
             Value::Str(string) => {
                 let text = self.flat(string)?.as_str();
                 let Some(lines) = text.strip_suffix('\n') else { return write_quoted(out, text, Escapes::Jsonnet) };

@@ -1,8 +1,9 @@
 //! `std.format` and the `%` operator. Digits come from float arithmetic, as go-jsonnet's do, so `%.2f` of 2.675 is 2.68.
 
-use super::math::{logarithm, power};
+use super::elementary::{logarithm, power};
 use super::strings::character;
 use crate::output::json::Style;
+use crate::output::scalars::write_precise;
 use crate::runtime::{Buffer, Outcome, Value, Vm, fail};
 use crate::text::Text;
 
@@ -235,7 +236,13 @@ impl Digits<'_, '_> {
             self.out.push_str(if has_point { "." } else { "" });
         } else if keeps_zeros || fraction > 0.0 {
             self.out.push('.');
-            self.zero_filled(&digits_of(fraction, 10), decimals)?;
+            let mut digits = digits_of(fraction, 10);
+            // `%.0g` asks for fewer than no decimals. go-jsonnet then prints the remainder as it is, and so do we.
+            if fraction.fract() != 0.0 {
+                digits.clear();
+                write_precise(&mut digits, fraction);
+            }
+            self.zero_filled(&digits, decimals)?;
             let kept = if keeps_zeros { self.out.len() } else { self.out.trim_end_matches('0').len() };
             self.out.truncate(kept);
         }

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod arrays;
+mod elementary;
 mod encoding;
 mod format;
 mod manifest;

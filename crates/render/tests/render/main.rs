@@ -2,5 +2,6 @@
 
 mod cache;
 mod directory;
+mod jsonnet;
 mod selection;
 mod support;
