@@ -1,6 +1,6 @@
 //! Directory sources: which files count, and what each is.
 
-use globset::{GlobBuilder, GlobMatcher};
+use globset::GlobMatcher;
 use tiphys_model::DirectorySource;
 use tiphys_snapshot::{EntryKind, Kind, path};
 
@@ -13,7 +13,7 @@ const SKIP_MARKER: &[u8] = b"+argocd:skip-file-rendering";
 pub(crate) fn render(settings: &DirectorySource, context: &Context) -> Result<(), Error> {
     let (include, exclude) = (pattern("include", &settings.include)?, pattern("exclude", &settings.exclude)?);
     let is_chosen = |relative: &str| {
-        [".yaml", ".yml", ".json", ".jsonnet"].iter().any(|ending| relative.ends_with(ending))
+        has_manifest_ending(&relative.to_ascii_lowercase())
             && include.as_ref().is_none_or(|pattern| pattern.is_match(relative))
             && !exclude.as_ref().is_some_and(|pattern| pattern.is_match(relative))
     };
@@ -26,7 +26,9 @@ pub(crate) fn render(settings: &DirectorySource, context: &Context) -> Result<()
             let wanted = children.filter(|child| settings.recurse || child.kind != EntryKind::Folder);
             ahead.extend(wanted.map(|child| (path::join(&relative, &child.name), child.kind)));
         } else if is_chosen(&relative) {
-            if kind == EntryKind::File || context.files.kind(&path)? == Some(Kind::File) {
+            if !has_manifest_ending(&relative) {
+                context.warn(format!("{path} was skipped: its ending must be in lower case"));
+            } else if kind == EntryKind::File || context.files.kind(&path)? == Some(Kind::File) {
                 read(&path, settings, Strangers::Skipped, context)?;
             } else {
                 context.warn(format!("{path} was skipped: the link leads to no file"));
@@ -41,7 +43,7 @@ pub(crate) fn render_file(path: &str, settings: &DirectorySource, context: &Cont
     read(path, settings, Strangers::Refused, context)
 }
 
-fn read(path: &str, _settings: &DirectorySource, strangers: Strangers, context: &Context) -> Result<(), Error> {
+fn read(path: &str, settings: &DirectorySource, strangers: Strangers, context: &Context) -> Result<(), Error> {
     let is_jsonnet = path.ends_with(".jsonnet");
     if is_jsonnet && !context.is_switched_on("jsonnet.enable") {
         return Ok(());
@@ -51,7 +53,7 @@ fn read(path: &str, _settings: &DirectorySource, strangers: Strangers, context: 
         return Ok(());
     }
     if is_jsonnet {
-        return Err(Error::at(path, 0, "Jsonnet is not supported"));
+        return crate::jsonnet::render(path, &settings.jsonnet, context);
     }
     let text = tiphys_snapshot::as_text(path, &content)?.trim_start_matches('\u{feff}');
     if path.ends_with(".json") {
@@ -61,15 +63,11 @@ fn read(path: &str, _settings: &DirectorySource, strangers: Strangers, context: 
     }
 }
 
-/// In Argo CD's patterns `*` crosses folders and `**` means no more than that, so `**/a` needs a folder before `a`.
 fn pattern(field: &str, text: &str) -> Result<Option<GlobMatcher>, Error> {
-    if text.is_empty() {
-        return Ok(None);
-    }
-    let mut characters: Vec<char> = text.chars().collect();
-    characters.dedup_by(|next, previous| (*previous, *next) == ('*', '*'));
-    let glob = GlobBuilder::new(&String::from_iter(characters)).backslash_escape(true).empty_alternates(true).build();
-    let glob =
-        glob.map_err(|error| Error::new(format!("directory.{field} is not a valid pattern: {}", error.kind())))?;
-    Ok(Some(glob.compile_matcher()))
+    let compiled = (!text.is_empty()).then(|| crate::pattern::compile(text)).transpose();
+    compiled.map_err(|error| Error::new(format!("directory.{field} is not a valid pattern: {}", error.kind())))
+}
+
+fn has_manifest_ending(name: &str) -> bool {
+    [".yaml", ".yml", ".json", ".jsonnet"].iter().any(|ending| name.ends_with(ending))
 }

@@ -63,7 +63,7 @@ impl<'a> Conversation<'a> {
         let until = Instant::now() + limits.deadline + GRACE;
         worker.send(&self.order)?;
         loop {
-            let sent = match worker.receive(until)? {
+            let sent = match worker.receive(|| Instant::now() < until && place.is_awaited())? {
                 Report::NeedFolder { store, id } => worker.send(&self.stores.folder(store, id)),
                 Report::NeedFile { store, id } => worker.send(&self.stores.file(store, id)),
                 Report::NeedRemote(remote) => {

@@ -42,9 +42,15 @@ pub(super) struct Place {
     pool: Arc<Pool>,
     lane: usize,
     permit: OwnedSemaphorePermit,
+    task: oneshot::Sender<()>,
 }
 
 impl Place {
+    /// False once the runtime is shutting down, which would otherwise wait for a runaway's deadline.
+    pub fn is_awaited(&self) -> bool {
+        !self.task.is_closed()
+    }
+
     /// False if that lane is full.
     pub fn move_up_to(&mut self, lane: usize) -> bool {
         if lane > self.lane {
@@ -77,7 +83,8 @@ impl Pool {
                 () = caller.closed() => return Err(Error::new("nobody waits for this render")),
                 permit = self.lanes[lane].clone().acquire_owned() => permit.map_err(Error::new)?,
             };
-            let (mut place, job) = (Place { pool: self.clone(), lane, permit }, job.clone());
+            let (task, _alive) = oneshot::channel();
+            let (mut place, job) = (Place { pool: self.clone(), lane, permit, task }, job.clone());
             let attempt = move || (place.pool.clone().attempt(&job, &mut place, &mut fetches), fetches);
             let parting;
             (parting, fetches) = tokio::task::spawn_blocking(attempt).await.map_err(Error::new)?;

@@ -1,12 +1,12 @@
 //! A worker as its parent holds it.
 
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::os::fd::OwnedFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use rustix::process::Signal;
 use serde::Serialize;
@@ -32,6 +32,7 @@ pub(crate) fn this_program() -> PathBuf {
 impl Worker {
     pub fn start(program: &Path, limits: &Limits) -> io::Result<Self> {
         let (ours, theirs) = UnixStream::pair()?;
+        ours.set_read_timeout(Some(Duration::from_millis(200)))?;
         ours.set_write_timeout(Some(limits.deadline.max(Duration::from_secs(1))))?;
         // What a worker prints could quote a Secret, so it goes nowhere.
         let child = (Command::new(program).arg0("tiphys").arg(WORKER_ARGUMENT).env_clear())
@@ -48,10 +49,9 @@ impl Worker {
         protocol::send(self.socket.get_ref(), message)
     }
 
-    pub fn receive(&mut self, until: Instant) -> io::Result<Report> {
-        let left = until.checked_duration_since(Instant::now()).filter(|left| !left.is_zero());
-        self.socket.get_ref().set_read_timeout(Some(left.ok_or(io::ErrorKind::TimedOut)?))?;
-        protocol::receive(&mut self.socket, self.most_bytes)
+    /// Waits for the next report for as long as `is_wanted` holds.
+    pub fn receive(&mut self, is_wanted: impl Fn() -> bool) -> io::Result<Report> {
+        protocol::receive(Patient { socket: &mut self.socket, is_wanted }, self.most_bytes)
     }
 
     /// Ends a worker whose conversation broke off with `error`, and says why it did.
@@ -73,5 +73,23 @@ impl Drop for Worker {
     fn drop(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+}
+
+/// Reads on through the socket's timeouts.
+struct Patient<'a, F> {
+    socket: &'a mut BufReader<UnixStream>,
+    is_wanted: F,
+}
+
+impl<F: Fn() -> bool> Read for Patient<'_, F> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while (self.is_wanted)() {
+            match self.socket.read(buffer) {
+                Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+                result => return result,
+            }
+        }
+        Err(io::ErrorKind::TimedOut.into())
     }
 }

@@ -27,6 +27,9 @@ async fn settings_choose_the_files() {
         (json!({"recurse": true, "include": "*.yaml", "exclude": "dev/*"}), "e p top"),
         (json!({"recurse": true, "include": "**/*.yaml"}), "d e p"),
         (json!({"recurse": true, "include": "{prod/{eu/,}?,[!a-s]*}.yaml"}), "e p top"),
+        (json!({"include": "[^t]*"}), "top"),
+        (json!({"include": "{top.yaml,b.yml", "exclude": "a}"}), "b top"),
+        (json!({"include": "{top.yaml, b.yml}"}), "top"),
         (json!({"recurse": true, "exclude": "prod"}), "b d e p top"),
     ] {
         assert_eq!(summary(render(job(tree(&files), json!({"directory": directory}))).await), expected, "{directory}");
@@ -65,6 +68,13 @@ async fn files_meant_for_other_tools_are_skipped() {
         ("a.yaml", &format!("# +argocd:skip-file-rendering\n{}[", config_map("a")), ""),
     ])
     .await;
+}
+
+#[tokio::test]
+async fn an_ending_in_capitals_is_skipped_with_a_warning() {
+    let rendered = render(job(tree(&[("app/A.YAML", config_map("a"))]), json!({}))).await.unwrap();
+    assert!(rendered.manifests.is_empty());
+    assert_eq!(rendered.warnings, ["app/A.YAML was skipped: its ending must be in lower case"]);
 }
 
 #[tokio::test]
