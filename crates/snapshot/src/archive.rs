@@ -14,6 +14,9 @@ use crate::snapshot::{self, Snapshot};
 /// The default limit on an unpacked archive, in bytes.
 pub const MOST_BYTES: u64 = 256 << 20;
 
+/// About what a folder takes in memory.
+const FOLDER_BYTES: u64 = 1024;
+
 #[derive(Debug, thiserror::Error)]
 pub enum Error {
     #[error("not a readable archive: {0}")]
@@ -51,13 +54,16 @@ pub fn unpack_tar(stream: impl Read, root: Root, most_bytes: u64) -> Result<Snap
 fn collect(archive: &mut tar::Archive<impl Read>, root: Root, most_bytes: u64) -> Result<MemoryTree, Error> {
     let mut tree = MemoryTree::default();
     let mut contents: FxHashMap<String, Bytes> = FxHashMap::default();
-    // Sparse files and hard links hold more than they take in the stream.
+    let mut last_name = String::new();
+    // Sparse files, hard links and the folders in a path hold more than they take in the stream.
     let mut left = most_bytes;
     let mut spend = |size: u64| left.checked_sub(size).map(|rest| left = rest).ok_or(Error::TooLarge(most_bytes));
     for entry in archive.entries()? {
         let mut entry = entry?;
         let name = String::from_utf8_lossy(&entry.path_bytes()).into_owned();
         let target = String::from_utf8_lossy(&entry.link_name_bytes().unwrap_or_default()).into_owned();
+        spend(FOLDER_BYTES * folders_entered(&last_name, &name))?;
+        last_name.clone_from(&name);
         let content = match entry.header().entry_type() {
             EntryType::Regular | EntryType::Continuous | EntryType::GNUSparse if !name.ends_with('/') => {
                 spend(entry.size())?;
@@ -84,6 +90,11 @@ fn collect(archive: &mut tar::Archive<impl Read>, root: Root, most_bytes: u64) -
         contents.insert(clean(&name), content);
     }
     Ok(tree)
+}
+
+fn folders_entered(from: &str, to: &str) -> u64 {
+    let shared = from.bytes().zip(to.bytes()).take_while(|(a, b)| a == b).count();
+    to.bytes().skip(shared).filter(|byte| b"/\\".contains(byte)).count() as u64
 }
 
 impl Root {
@@ -147,10 +158,13 @@ mod tests {
     }
 
     #[test]
-    fn the_limit_counts_contents_headers_and_hard_links() {
+    fn the_limit_counts_contents_headers_folders_and_hard_links() {
+        let deep = [(EntryType::Regular, "a/b/c/d/e/f/g/h/i/j/k/l", "")];
         let large = "x".repeat(6000);
         let linked = [(EntryType::Regular, "a", &*large), (EntryType::Link, "b", "a")];
-        for entries in [&[(EntryType::Regular, "a", &*large); 2][..], &[(EntryType::Regular, "a", ""); 40], &linked] {
+        for entries in
+            [&[(EntryType::Regular, "a", &*large); 2][..], &[(EntryType::Regular, "a", ""); 40], &linked, &deep]
+        {
             assert!(refusal(&pack(entries), Root::Top, 10_000).contains("limit of 10000 bytes"));
         }
     }

@@ -47,7 +47,10 @@ pub fn normalize_url(url: &str) -> String {
 pub fn redact_url(url: &str) -> String {
     let url = url.trim();
     let (scheme, rest) = url.find("://").map_or(("", url), |at| url.split_at(at + 3));
-    let is_harmless = |user: &str| user.is_empty() || user == "git" || user.starts_with(['/', '.']);
+    // An `@` may also be part of the path. A password may hold a slash, but it follows a colon.
+    let is_place = |user: &str| user.split_once('/').is_some_and(|(host, _)| !host.contains([':', '@']));
+    let is_harmless =
+        |user: &str| user == "git" || (is_place(user) && matches!(scheme, "" | "file://" | "http://" | "https://"));
     let rest = match rest.rsplit_once('@') {
         Some((user, place)) if !is_harmless(user) => place,
         _ => rest,
@@ -187,6 +190,9 @@ mod tests {
 
     #[test]
     fn no_form_of_a_url_shows_its_password() {
+        for url in ["git@example.com:app.git", "https://example.com/app@1/all.yaml", "file:///srv/a@b"] {
+            assert_eq!(redact_url(url), url);
+        }
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..3000 {
             let noise: String = (0..4).map(|_| *random.choice(b"a1/:@?#% ").unwrap() as char).collect();

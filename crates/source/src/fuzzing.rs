@@ -17,3 +17,12 @@ pub fn setting(text: &str) {
     let _ = (crate::normalize_url(text), crate::redact_url(text));
     let _ = crate::ssh::HostKeys::find(text, "git.example.com", 22);
 }
+
+/// Reads `body` as a push event. All providers' events go through one reader.
+pub fn webhook(body: &[u8]) {
+    let mut headers = http::HeaderMap::new();
+    headers.insert("x-github-event", http::HeaderValue::from_static("push"));
+    if let Ok(Some(push)) = crate::webhook::read(&headers, body, &crate::WebhookSecrets::default()) {
+        let _ = ["HEAD", "main", "1.x"].map(|revision| push.concerns("https://git.example.com/app", revision));
+    }
+}

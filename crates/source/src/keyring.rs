@@ -133,12 +133,13 @@ impl Access {
 
     fn own_login(&self, address: &Address) -> Login {
         let (mut login, name) = (self.anonymous(address), address.name());
-        let same_name = self.keyring.repositories.get(&name).into_iter().flatten();
-        login.secrets.extend(self.choose(same_name.filter(|secret| secret.is_for_server(address))).cloned());
+        let path = format!("{name}/");
+        let covers = |secret: &&Arc<Secret>| secret.is_for_server(address) && path.starts_with(&secret.path_prefix);
+        let covering = || self.keyring.prefixes.iter().filter(covers).filter(|secret| self.sees(secret));
+        let same_name = self.keyring.repositories.get(&name).into_iter().flatten().filter(covers);
+        login.secrets.extend(self.choose(same_name).or_else(|| covering().find(|secret| !secret.is_template)).cloned());
         if !login.secrets.iter().any(|secret| secret.has_credentials()) {
-            let path = format!("{name}/");
-            let covers = |secret: &&Arc<Secret>| secret.is_for_server(address) && path.starts_with(&secret.path_prefix);
-            login.secrets.extend(self.keyring.prefixes.iter().filter(covers).find(|secret| self.sees(secret)).cloned());
+            login.secrets.extend(covering().find(|secret| secret.is_template).cloned());
         }
         login
     }
@@ -223,6 +224,8 @@ mod tests {
             ["open", "https://git.example/org/open", ""],
             ["ssh", "git@git.example:org/app.git", ""],
             ["registry", "oci.example/org", ""],
+            ["open", "oci://public.example/org", ""],
+            ["t-registry", "public.example", ""],
             ["t-host", "https://git.example", ""],
             ["t-org", "https://git.example/org/", ""],
             ["t-red", "https://git.example/red", "red"],
@@ -238,6 +241,7 @@ mod tests {
             ("blue", "ssh://git@git.example/org/app", "ssh"),
             ("blue", "oci://oci.example/org/charts/web", "registry"),
             ("blue", "oci://oci.example/org-two", "none"),
+            ("blue", "oci://public.example/org/web", "t-registry"),
             ("blue", "http://git.example/org/app", "none"),
             ("blue", "https://git.example.other.example/org/app", "none"),
             ("blue", "https://git.example@other.example/org/app", "none"),

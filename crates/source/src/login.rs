@@ -81,18 +81,16 @@ impl Login {
 
     /// Differs whenever the server might answer differently. Never leaves memory.
     pub fn key(&self, address: &Address) -> ContentId {
-        let url = address.to_string();
-        let place = [&url, &address.user, address.query.as_deref().unwrap_or_default()];
-        let login = [self.user.as_bytes(), self.password.expose_secret().as_bytes(), &self.keyring.trust];
         let home = self.keyring.ssh_folder.iter().map(|folder| folder.as_os_str().as_encoded_bytes());
-        let secrets = self.secrets.iter().map(|secret| &secret.digest.0[..]);
-        ContentId::of(place.map(str::as_bytes).into_iter().chain(login).chain(home).chain(secrets))
+        let (owner, secrets) = (self.owner(address), self.secrets.iter().map(|secret| &secret.digest.0[..]));
+        ContentId::of([&owner.0[..], &self.keyring.trust].into_iter().chain(home).chain(secrets))
     }
 
-    /// Whose copy of `address` this is on disk. It outlives a new password, and says nothing about one.
+    /// Whose copy of `address` this is on disk. It outlives a Secret's password, and says nothing about one.
     pub fn owner(&self, address: &Address) -> ContentId {
-        let url = address.to_string();
-        let secrets = self.secrets.iter().flat_map(|secret| [&secret.name, &secret.project]);
-        ContentId::of([&url, &address.user, &self.user].into_iter().chain(secrets))
+        let (place, query) = (address.to_string(), address.query.as_deref().unwrap_or_default());
+        let url = [&place, query, &address.user, &self.user, self.password.expose_secret()];
+        let secrets = self.secrets.iter().flat_map(|secret| [&*secret.name, &secret.project]);
+        ContentId::of(url.into_iter().chain(secrets))
     }
 }

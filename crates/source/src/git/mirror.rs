@@ -69,11 +69,11 @@ impl Mirror {
     /// The commit that starts with `prefix`, if it is here. It is checked to be whole, and kept for `revision`.
     pub fn find(&self, revision: String, prefix: Prefix) -> Result<Option<(Arc<Objects>, ObjectId)>> {
         let objects = self.objects();
-        let found = objects.commit_starting(prefix)?;
+        let found = objects.commit_starting(prefix);
         if objects.is_damaged() {
             return Err(Cause::Malformed("the cached copy is damaged".into()));
         }
-        let Some(commit) = found else { return Ok(None) };
+        let Some(commit) = found? else { return Ok(None) };
         trees::survey(&objects, objects.commit_and_tree(commit)?.1).map_err(|cause| match cause {
             Cause::Unavailable(unreadable) => Cause::Malformed(unreadable),
             other => other,

@@ -89,6 +89,12 @@ impl Objects {
 
     /// The one commit whose id, or whose tag's id, starts with `prefix`.
     pub fn commit_starting(&self, prefix: Prefix) -> Result<Option<ObjectId>> {
+        if prefix.hex_len() == Sha1.len_in_hex() {
+            return match self.try_find(prefix.as_oid(), &mut Vec::new()) {
+                Ok(None) => Ok(None),
+                _ => Ok(Some(self.commit_and_tree(prefix.as_oid().into())?.0)),
+            };
+        }
         let mut candidates = HashSet::new();
         if let Some(database) = &self.local {
             database.lock().lookup_prefix(prefix, Some(&mut candidates))?;

@@ -26,6 +26,7 @@ pub(super) struct Pack {
 impl Pack {
     pub fn open(folder: &Path, name: &str) -> Result<Self> {
         let bundle = Bundle::at(folder.join(name).with_extension("idx"), Sha1)?;
+        bundle.index.verify_checksum(&mut gix::progress::Discard, &AtomicBool::new(false))?;
         // Nothing is flushed to disk, so a power cut can leave either file short.
         if bundle.pack.checksum() != bundle.index.pack_checksum() {
             return Err(Cause::Malformed(format!("{name} is damaged")));

@@ -147,7 +147,7 @@ impl Http {
         let greeted = self.greeted.lock().clone();
         if let Some((base, _)) = greeted.filter(|(_, capabilities)| capabilities.lists_on_request()) {
             match list_at(&base).await {
-                Ok(refs) => return Ok(refs),
+                answer @ (Ok(_) | Err(Cause::TimedOut)) => return answer,
                 // The repository may have moved, or the token expired: start from the beginning.
                 Err(_) => *self.greeted.lock() = None,
             }

@@ -134,7 +134,11 @@ impl Client {
                 .timeout(options.deadline);
             let builder = match login.get("proxy") {
                 Some(proxy) => {
-                    let proxy = Proxy::all(proxy.trim()).map_err(|_| login.fault("proxy", "is not a valid URL"))?;
+                    let invalid = || login.fault("proxy", "is not an http://, https:// or socks5:// URL");
+                    // Any other scheme would be passed over, and the request sent directly.
+                    let scheme = proxy.trim().split_once("://").map_or("http", |(scheme, _)| scheme);
+                    let is_known = matches!(scheme, "http" | "https" | "socks5" | "socks5h");
+                    let proxy = Proxy::all(proxy.trim()).ok().filter(|_| is_known).ok_or_else(invalid)?;
                     builder.proxy(proxy.no_proxy(login.get("noProxy").and_then(NoProxy::from_string)))
                 }
                 None if is_loopback => builder.no_proxy(),

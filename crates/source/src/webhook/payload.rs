@@ -1,9 +1,15 @@
 //! The few fields that matter in each provider's push event. The rest is skipped, not stored.
 
-use serde::Deserialize;
+use std::fmt;
+
+use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
 
 use super::provider::Provider;
 use super::{Error, Push, Repository};
+
+const MOST_ITEMS: usize = 10_000;
 
 /// The providers' events have no field name in common that they use for different things, so one shape reads all.
 #[derive(Default, Deserialize)]
@@ -15,42 +21,27 @@ struct Event {
     /// GitLab.
     project: Option<Place>,
     /// GitLab's repository updates, and Bitbucket Server.
-    changes: Changes,
+    changes: List<Change>,
     /// Bitbucket Cloud.
-    push: Option<Box<Event>>,
+    push: Option<Pushed>,
     /// Azure DevOps.
     resource: Option<Box<Event>>,
     #[serde(rename = "refUpdates")]
-    ref_updates: Vec<Named>,
+    ref_updates: List<Named>,
 }
 
-/// Other GitLab system events have an object under this name.
 #[derive(Deserialize)]
-#[serde(untagged)]
-enum Changes {
-    Refs(Vec<Change>),
-    Other(serde::de::IgnoredAny),
-}
-
-impl Default for Changes {
-    fn default() -> Self {
-        Self::Refs(Vec::new())
-    }
+struct Pushed {
+    changes: List<Change>,
 }
 
 #[derive(Deserialize)]
 struct Change {
+    /// A name, or an object with the name as its `id`.
     #[serde(rename = "ref")]
-    name: Option<RefName>,
+    name: Option<Box<RawValue>>,
     new: Option<Named>,
     old: Option<Named>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum RefName {
-    Text(String),
-    Object { id: String },
 }
 
 #[derive(Deserialize)]
@@ -78,7 +69,7 @@ struct Place {
 #[serde(default)]
 struct Links {
     html: Option<Link>,
-    clone: Vec<Link>,
+    clone: List<Link>,
 }
 
 #[derive(Deserialize)]
@@ -93,11 +84,11 @@ pub(super) fn read(provider: Provider, body: &[u8]) -> Result<Option<Push>, Erro
     let mut event: Event = serde_json::from_slice(json).map_err(|error| Error::Malformed(error.to_string()))?;
     let event = event.resource.take().map_or(event, |resource| *resource);
 
-    let changes = [Some(event.changes), event.push.map(|push| push.changes)].into_iter().flatten();
-    let changed = changes.flat_map(Changes::into_refs).chain(event.ref_updates.into_iter().map(|update| update.name));
+    let changes = event.changes.0.into_iter().chain(event.push.into_iter().flat_map(|push| push.changes.0));
+    let changed = changes.filter_map(Change::into_ref).chain(event.ref_updates.0.into_iter().map(|update| update.name));
     let refs: Vec<String> = event.name.into_iter().chain(changed).map(full_name).collect();
     let place = event.project.or(event.repository).unwrap_or_default();
-    let links = place.links.html.into_iter().chain(place.links.clone).map(|link| link.href);
+    let links = place.links.html.into_iter().chain(place.links.clone.0).map(|link| link.href);
     let urls = [place.html_url, place.web_url, place.clone_url, place.ssh_url].into_iter().flatten().chain(links);
     let repositories: Vec<Repository> = urls.filter_map(|url| Repository::at(&url)).collect();
 
@@ -109,17 +100,56 @@ pub(super) fn read(provider: Provider, body: &[u8]) -> Result<Option<Push>, Erro
     }
 }
 
-impl Changes {
-    fn into_refs(self) -> Vec<String> {
-        let Self::Refs(changes) = self else { return Vec::new() };
-        let name = |change: Change| match (change.name, change.new.or(change.old)) {
-            (Some(RefName::Text(name) | RefName::Object { id: name }), _) => Some(name),
-            (None, Some(Named { name, kind })) if kind.as_ref().is_some_and(|kind| kind.ends_with("tag")) => {
-                Some(format!("refs/tags/{name}"))
+impl Change {
+    fn into_ref(self) -> Option<String> {
+        #[derive(Deserialize)]
+        struct Ref {
+            id: String,
+        }
+        if let Some(name) = self.name {
+            return serde_json::from_str(name.get())
+                .or_else(|_| serde_json::from_str(name.get()).map(|Ref { id }| id))
+                .ok();
+        }
+        let Named { name, kind } = self.new.or(self.old)?;
+        Some(if kind.is_some_and(|kind| kind.ends_with("tag")) { format!("refs/tags/{name}") } else { name })
+    }
+}
+
+/// A list of bounded length, since anyone may send one. Other GitLab events have an object there, which reads as empty.
+struct List<T>(Vec<T>);
+
+impl<T> Default for List<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Deserialize<'de> for List<T> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_any(Self::default())
+    }
+}
+
+impl<'de, T: Deserialize<'de>> Visitor<'de> for List<T> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("a list")
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(mut self, mut items: A) -> Result<Self, A::Error> {
+        while let Some(item) = items.next_element()? {
+            if self.0.len() == MOST_ITEMS {
+                return Err(de::Error::custom(format!("a list is longer than the limit of {MOST_ITEMS}")));
             }
-            (None, named) => named.map(|named| named.name),
-        };
-        changes.into_iter().filter_map(name).collect()
+            self.0.push(item);
+        }
+        Ok(self)
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, object: A) -> Result<Self, A::Error> {
+        IgnoredAny.visit_map(object).map(|_| self)
     }
 }
 

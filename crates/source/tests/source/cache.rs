@@ -1,8 +1,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
-use std::time::Instant;
+use std::process::Stdio;
+use std::time::{Duration, Instant};
 
-use tiphys_source::{Access, Sources};
+use tiphys_source::{Access, Options, Sources};
 
 use crate::rig::{Repo, Rig, contents, git, noise};
 use crate::server::Server;
@@ -117,6 +118,40 @@ async fn two_users_of_one_cache_do_not_disturb_each_other() {
     }
     case.rig.restart();
     case.change("last").await;
+}
+
+/// Runs itself again as the processes that are killed.
+#[tokio::test]
+async fn processes_killed_at_any_moment_leave_a_usable_cache() {
+    if let Ok(job) = std::env::var("FETCH_FOREVER") {
+        let (url, cache) = job.split_once(' ').unwrap();
+        let sources = Sources::new(Options { cache: cache.into(), ..Options::default() });
+        while sources.fetch(&git(url, "main"), &Access::default(), Instant::now()).await.is_ok() {}
+        return;
+    }
+    let (mut case, mut random) = (Case::new(), fastrand::Rng::with_seed(4));
+    let mut command = tokio::process::Command::new(std::env::current_exe().unwrap());
+    command.arg("processes_killed_at_any_moment").stdout(Stdio::null()).kill_on_drop(true);
+    command.env("FETCH_FOREVER", format!("{} {}", case.server.at("app"), case.rig.options.cache.display()));
+    for seed in 0..12 {
+        let small = noise(seed + 10, 30_000);
+        case.repo.commit(&[("small", &small)]);
+        case.server.state().bytes_sent = 0;
+        let children = [command.spawn().unwrap(), command.spawn().unwrap()];
+        // The moment that matters is when the pack has arrived.
+        let started = Instant::now();
+        while case.server.state().bytes_sent < 10_000 {
+            assert!(started.elapsed().as_secs() < 60, "nothing was fetched");
+            tokio::time::sleep(Duration::from_millis(1)).await;
+        }
+        tokio::time::sleep(Duration::from_millis(random.u64(..25))).await;
+        for mut child in children {
+            assert!(child.try_wait().unwrap().is_none());
+            child.kill().await.unwrap();
+        }
+        case.rig.restart();
+        case.expect(&small).await;
+    }
 }
 
 #[tokio::test]

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use tiphys_source::{Access, RepositorySecret};
 
 use crate::rig::{Files, LOGIN, Rig, access, assert_has, git, keyring, secret};
-use crate::server::{Authority, Server, basic, header};
+use crate::server::{Authority, Server, basic, header, socks_proxy};
 
 fn rig() -> Rig {
     let rig = Rig::new();
@@ -81,7 +81,8 @@ async fn errors_name_the_key_and_never_a_credential() {
         ("useAzureWorkloadIdentity", "true", "is not supported"),
         ("gcpServiceAccountKey", "hunter2", "is not supported"),
         ("insecure", "hunter2", "must be true or false"),
-        ("proxy", "http://me:hunter2@[", "is not a valid URL"),
+        ("proxy", "http://me:hunter2@[", "is not an http://, https:// or socks5:// URL"),
+        ("proxy", "ftp://127.0.0.1", "is not an http://, https:// or socks5:// URL"),
         ("tlsClientCertData", "hunter2", "is not a PEM certificate"),
         ("githubAppPrivateKey", "hunter2", "is not an unencrypted PEM private key"),
     ] {
@@ -156,6 +157,9 @@ async fn a_proxy_is_used_unless_the_host_is_exempt() {
         assert_eq!(rig.head(&url, &access(&url, &[("proxy", &proxy.url), ("noProxy", exempt)])).await, "a=1");
         assert_eq!([server.requests().is_empty(), !proxy.requests().is_empty()], [is_proxied; 2]);
     }
+    let (socks, mut used) = socks_proxy(url::Url::parse(&url).unwrap().port().unwrap()).await;
+    assert_eq!(rig.head(&url, &access(&url, &[("proxy", &socks)])).await, "a=1");
+    used.try_recv().unwrap();
 }
 
 #[tokio::test]

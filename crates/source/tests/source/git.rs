@@ -55,6 +55,8 @@ pub async fn check_revisions(rig: &mut Rig, repo: &Repo, url: &str, access: &Acc
     for revision in ["nowhere", "1.2", "3.x", "refs/pull/8/head", "a b/c", "0000000", &"1".repeat(40), &old[..6]] {
         assert_has(&rig.outcome(&git(url, revision), access).await, "no branch, tag or commit matches");
     }
+    repo.git("tag key HEAD:v");
+    assert_has(&rig.outcome(&git(url, "key"), access).await, "is a blob, not a commit");
     assert_has(&rig.outcome(&git(url, "both"), access).await, "write refs/heads/both or refs/tags/both");
 }
 

@@ -18,7 +18,9 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair}
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::WebPkiClientVerifier;
-use tokio::io::AsyncWriteExt;
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::TcpStream;
+use tokio::sync::oneshot;
 
 use crate::rig::{LOGIN, Rig, sha256};
 
@@ -62,14 +64,16 @@ impl Server {
 
     /// With `clients_of`, it asks for a certificate from that authority.
     pub fn secure(rig: &Rig, [certificate, key]: &[String; 2], clients_of: Option<&Authority>) -> Self {
-        let _ = rustls::crypto::aws_lc_rs::default_provider().install_default();
+        let provider = Arc::new(rustls::crypto::aws_lc_rs::default_provider());
         let verifier = clients_of.map_or_else(WebPkiClientVerifier::no_client_auth, |authority| {
             let mut roots = rustls::RootCertStore::empty();
             roots.add(authority.0.der().clone()).unwrap();
-            WebPkiClientVerifier::builder(roots.into()).build().unwrap()
+            WebPkiClientVerifier::builder_with_provider(roots.into(), provider.clone()).build().unwrap()
         });
         let chain = vec![CertificateDer::from_pem_slice(certificate.as_bytes()).unwrap()];
-        let config = rustls::ServerConfig::builder().with_client_cert_verifier(verifier);
+        let config =
+            rustls::ServerConfig::builder_with_provider(provider).with_safe_default_protocol_versions().unwrap();
+        let config = config.with_client_cert_verifier(verifier);
         let mut config =
             config.with_single_cert(chain, PrivateKeyDer::from_pem_slice(key.as_bytes()).unwrap()).unwrap();
         config.alpn_protocols = vec![b"h2".into()];
@@ -168,6 +172,23 @@ async fn http_backend(root: &Path, protocol: &str, request: &Parts, body: &[u8])
     let mut child = git.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
     let _ = child.stdin.take().unwrap().write_all(body).await;
     child.wait_with_output().await.unwrap().stdout
+}
+
+/// The URL of a SOCKS proxy for one connection to `port` on loopback, and word that it was used.
+pub async fn socks_proxy(port: u16) -> (String, oneshot::Receiver<()>) {
+    let (listener, (tell, used)) = (tokio::net::TcpListener::bind("127.0.0.1:0").await.unwrap(), oneshot::channel());
+    let url = format!("socks5://{}", listener.local_addr().unwrap());
+    tokio::spawn(async move {
+        let ((mut client, _), mut request) = (listener.accept().await?, [0; 10]);
+        client.read_exact(&mut request[..3]).await?;
+        client.write_all(&[5, 0]).await?;
+        client.read_exact(&mut request).await?;
+        assert_eq!(request[4..], [&[127, 0, 0, 1][..], &port.to_be_bytes()].concat());
+        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
+        tell.send(()).unwrap();
+        tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(("127.0.0.1", port)).await?).await
+    });
+    (url, used)
 }
 
 pub struct Authority(CertifiedIssuer<'static, KeyPair>);

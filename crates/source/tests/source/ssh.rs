@@ -2,11 +2,10 @@ use std::fs;
 use std::process::Command;
 
 use tiphys_source::Access;
-use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::net::{TcpListener, TcpStream};
 
 use crate::git::check_revisions;
 use crate::rig::{Daemon, Files, Rig, assert_has, free_port, keyring, program, run, secret};
+use crate::server::socks_proxy;
 
 struct Sshd {
     _daemon: Daemon,
@@ -107,19 +106,8 @@ async fn ssh_goes_through_a_socks_proxy() {
     let rig = Rig::new();
     let Some(sshd) = Sshd::start(&rig, "") else { return };
     rig.repo("it's app").commit(&[("a", "1")]);
-    let (listener, port) = (TcpListener::bind("127.0.0.1:0").await.unwrap(), sshd.port);
-    let proxy = format!("socks5://{}", listener.local_addr().unwrap());
-    let (tell, asked) = tokio::sync::oneshot::channel();
-    tokio::spawn(async move {
-        let ((mut client, _), mut request) = (listener.accept().await?, [0; 10]);
-        client.read_exact(&mut request[..3]).await?;
-        client.write_all(&[5, 0]).await?;
-        client.read_exact(&mut request).await?;
-        client.write_all(&[5, 0, 0, 1, 0, 0, 0, 0, 0, 0]).await?;
-        tell.send(request).unwrap();
-        tokio::io::copy_bidirectional(&mut client, &mut TcpStream::connect(("127.0.0.1", port)).await?).await
-    });
+    let (proxy, mut used) = socks_proxy(sshd.port).await;
     let access = sshd.access(&rig, "user", &sshd.known_as(&rig, "host"), &[("proxy", &proxy)]);
     assert_eq!(rig.head(&sshd.url, &access).await, "a=1");
-    assert_eq!(asked.await.unwrap()[4..], [&[127, 0, 0, 1][..], &port.to_be_bytes()].concat());
+    used.try_recv().unwrap();
 }

@@ -148,6 +148,8 @@ fn other_events_are_nothing_and_broken_ones_are_errors() {
     assert_eq!(receive(&[("x-github-event", "ping")], "{}", &[]), Ok(None));
     assert_eq!(receive(&[("x-gitlab-event", "System Hook")], r#"{"changes": {"title": {}}}"#, &[]), Ok(None));
     assert_eq!(receive(&[], "{}", &[]), Err(Error::UnknownSender));
+    let endless = receive(&[("x-github-event", "push")], &format!(r#"{{"changes": [{}"#, "{},".repeat(20_000)), &[]);
+    assert!(endless.unwrap_err().to_string().contains("longer than the limit of 10000"));
     let (mut random, samples) = (fastrand::Rng::with_seed(2), samples());
     for Sample { event, body, .. } in samples.iter().cycle().take(500) {
         assert!(matches!(receive(event, &body[..random.usize(..body.len())], &[]), Err(Error::Malformed(_))));
