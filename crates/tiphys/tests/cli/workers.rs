@@ -14,10 +14,10 @@ use tokio::sync::RwLock;
 
 use crate::support::{TIPHYS, config_map};
 
-/// Spends time in constant memory.
-const SPINS: &str = "local many = std.range(1, 1000);
+/// Hashes for hours, in little memory.
+const SPINS: &str = "local text = std.repeat('a', 1e6), many = std.range(1, 1000);
 local each(step) = std.foldl(function(sum, _) sum + step(), many, 0);
-each(function() each(function() each(function() each(function() 1))))";
+each(function() each(function() each(function() std.length(std.md5(text)))))";
 const GROWS: &str = "std.length(std.set(std.makeArray(1e5, function(n) std.repeat(n + ' ', 1e4))))";
 const REMOTE_BASE: &str = "resources: ['https://git.example.com/team/base.git//base?ref=main']";
 
