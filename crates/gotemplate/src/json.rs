@@ -9,7 +9,7 @@ use serde_json::Value as Json;
 
 use crate::format::json_float;
 use crate::structure::Text;
-use crate::value::{IntType, Map, MapType, Value};
+use crate::value::{IntType, Map, MapType, Value, lossy};
 use crate::walk::with_stack;
 use crate::{Error, Result, Walk, fail};
 
@@ -46,32 +46,37 @@ fn convert(json: &Json, number: fn(&serde_json::Number) -> Value) -> Value {
 }
 
 pub fn parse(text: &[u8]) -> Result<Value> {
-    serde_json::from_str(&text.to_str_lossy()).map(|json: Json| Value::from(&json)).map_err(Error::new)
+    match serde_json::from_str::<Json>(&lossy(text)) {
+        Ok(json) => Ok(Value::from(&json)),
+        // Helm's `fromJson` returns the message as data, and an empty string is by far its most common failure.
+        Err(error) if error.is_eof() => fail!("unexpected end of JSON input"),
+        Err(error) => Err(Error::new(error)),
+    }
 }
 
 /// The value as JSON data. Floats stay floats, even those without a fraction.
 pub fn to_data(value: &Value, walk: &mut Walk) -> Result<Json> {
-    Ok(match shape(value, walk)? {
-        Shape::Scalar(json) => json,
-        Shape::Float(number) => number.into(),
-        Shape::Text(text) => replace_invalid(text).into(),
-        Shape::Array(items) => {
-            walk.inside(items.len(), |walk| items.iter().map(|item| to_data(item, walk)).collect())?
-        }
-        Shape::Object(members) => walk.inside(members.len(), |walk| {
-            members.iter().map(|(key, member)| Ok((replace_invalid(key), to_data(member, walk)?))).collect()
-        })?,
-    })
+    to_data_with(value, walk, &|_| Ok(None))
 }
 
-/// Go replaces each invalid byte, where Rust would replace a whole broken sequence.
-fn replace_invalid(text: &[u8]) -> String {
-    let mut valid = String::with_capacity(text.len());
-    for chunk in ByteSlice::utf8_chunks(text) {
-        valid.push_str(chunk.valid());
-        valid.extend(chunk.invalid().iter().map(|_| char::REPLACEMENT_CHARACTER));
-    }
-    valid
+/// The same, for formats that write some values otherwise: `substitute` may give another in place of any one.
+pub fn to_data_with(
+    value: &Value,
+    walk: &mut Walk,
+    substitute: &impl Fn(&Value) -> Result<Option<Value>>,
+) -> Result<Json> {
+    let substituted = substitute(value)?;
+    Ok(match shape(substituted.as_ref().unwrap_or(value), walk)? {
+        Shape::Scalar(json) => json,
+        Shape::Float(number) => number.into(),
+        Shape::Text(text) => lossy(text).into(),
+        Shape::Array(items) => {
+            walk.inside(items.len(), |walk| items.iter().map(|item| to_data_with(item, walk, substitute)).collect())?
+        }
+        Shape::Object(members) => walk.inside(members.len(), |walk| {
+            members.iter().map(|(key, member)| Ok((key.text(), to_data_with(member, walk, substitute)?))).collect()
+        })?,
+    })
 }
 
 enum Shape<'a> {

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 use std::borrow::{Borrow, Cow};
-use std::cell::{Cell, Ref, RefCell};
+use std::cell::{Cell, OnceCell, Ref, RefCell};
 use std::collections::BTreeMap;
 use std::ops::Deref;
 use std::rc::Rc;
@@ -76,7 +76,11 @@ pub struct Map {
     pub ty: &'static MapType,
 }
 
-struct Items(Vec<Value>);
+struct Items {
+    original: Vec<Value>,
+    /// Takes the place of `original` once set. Sorting is the one change that a template can make to a list.
+    sorted: OnceCell<Vec<Value>>,
+}
 
 struct Entries {
     map: RefCell<BTreeMap<Str, Value>>,
@@ -93,7 +97,7 @@ pub trait Deferred: Any {
 // A loop can nest values far deeper than any stack.
 impl Drop for Items {
     fn drop(&mut self) {
-        with_stack(|| self.0.clear());
+        with_stack(|| self.original.clear());
     }
 }
 
@@ -132,7 +136,19 @@ impl MapType {
 
 impl List {
     pub fn new<T: Into<Value>>(ty: &'static ListType, items: impl IntoIterator<Item = T>) -> Self {
-        Self { items: Rc::new(Items(items.into_iter().map(Into::into).collect())), ty }
+        Self {
+            items: Rc::new(Items { original: items.into_iter().map(Into::into).collect(), sorted: OnceCell::new() }),
+            ty,
+        }
+    }
+
+    /// Sorts a list of strings for everyone who holds it.
+    pub(crate) fn sort(&self) {
+        self.items.sorted.get_or_init(|| {
+            let mut sorted = self.items.original.clone();
+            sorted.sort_by(|a, b| a.bytes().cmp(b.bytes()));
+            sorted
+        });
     }
 
     pub(crate) fn address(&self) -> *const () {
@@ -144,7 +160,7 @@ impl Deref for List {
     type Target = [Value];
 
     fn deref(&self) -> &[Value] {
-        &self.items.0
+        self.items.sorted.get().unwrap_or(&self.items.original)
     }
 }
 
@@ -325,7 +341,7 @@ impl Value {
     }
 
     pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self.bytes())
+        lossy(self.bytes())
     }
 
     /// The value of an integer; zero for anything else.
@@ -352,7 +368,7 @@ impl Value {
     pub fn deep_copy(&self, walk: &mut Walk) -> Result<Self> {
         Ok(match self {
             Self::Map(map) => Self::Map(map.deep_copy(walk)?),
-            Self::List(list) if list.iter().any(|item| matches!(item, Self::Map(_) | Self::List(_))) => {
+            Self::List(list) if !list.is_empty() => {
                 let items: Vec<_> = walk.inside(list.len(), |walk| list.iter().map(|v| v.deep_copy(walk)).collect())?;
                 Self::List(List::new(list.ty, items))
             }
@@ -397,9 +413,15 @@ fn all_equal<'a, I: ExactSizeIterator<Item = &'a Value>>(ours: I, theirs: I, wal
     })
 }
 
+/// Go replaces each invalid byte, where Rust would replace a whole broken sequence.
+pub(crate) fn lossy(text: &[u8]) -> Cow<'_, str> {
+    let repair = |chunk: std::str::Utf8Chunk| chunk.valid().to_owned() + &"\u{fffd}".repeat(chunk.invalid().len());
+    str::from_utf8(text).map_or_else(|_| text.utf8_chunks().map(repair).collect(), Cow::Borrowed)
+}
+
 impl Str {
     pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(self)
+        lossy(self)
     }
 }
 

@@ -13,7 +13,7 @@ pub(crate) static VALUES: MapType = MapType { name: "chartutil.Values", methods:
 
 const VALUES_METHODS: &[Function] = &[
     Function::new("AsMap", &[], |_, a| Ok(a[0].map()?.retyped(MapType::ANY).into())),
-    Function::new("YAML", &[], |run, a| Ok(to_yaml(run, &a[0], tiphys_yaml::to_string)?.into())),
+    Function::new("YAML", &[], |run, a| Ok(to_yaml(run, &a[0])?.into())),
     Function::new("Table", &[Str], |_, a| match table_at(a[0].map()?, &a[1].text()) {
         Some(table) => Ok(table.retyped(&VALUES).into()),
         None => fail!("{:?} is not a table", a[1].text()),

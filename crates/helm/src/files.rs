@@ -125,5 +125,5 @@ fn by_file_name(run: &Run, files: &Value, encode: fn(&[u8]) -> Value) -> Result<
         .pairs()
         .into_iter()
         .map(|(name, content)| (Str::from(path::name(&name.text())), encode(content.bytes())));
-    yaml_fragment(run, &Map::new(MapType::ANY, pairs).into(), tiphys_yaml::to_string)
+    yaml_fragment(run, &Map::new(MapType::ANY, pairs).into())
 }

@@ -4,7 +4,9 @@ use std::sync::LazyLock;
 
 use serde_json::Value as Json;
 use tiphys_gotemplate::Param::{Any, Str};
-use tiphys_gotemplate::{Error, Function, Functions, List, ListType, Map, MapType, Result, Run, Value, fail, json};
+use tiphys_gotemplate::{
+    Error, Function, Functions, List, ListType, Map, MapType, Result, Run, Value, Walk, fail, json,
+};
 
 use crate::toml;
 
@@ -25,14 +27,16 @@ const FUNCTIONS: &[Function] = &[
         Ok(Map::default().into())
     }),
     Function::new("getHostByName", &[Str], |_, _| Ok("".into())),
-    Function::new("toYaml", &[Any], |run, a| yaml_fragment(run, &a[0], tiphys_yaml::to_string)),
-    // PENDING Function::new("toYamlPretty", &[Any], |run, a| yaml_fragment(run, &a[0], tiphys_yaml::to_pretty_string)),
+    Function::new("toYaml", &[Any], |run, a| yaml_fragment(run, &a[0])),
+    Function::new("toYamlPretty", &[Any], |run, a| {
+        Ok(without_last_break(&tiphys_yaml::to_pretty_string(&plain_data(&a[0], &mut run.walk())?)))
+    }),
     Function::new("toToml", &[Any], |run, a| Ok(toml::to_text(&a[0], &mut run.walk())?.into())),
     Function::new("fromYaml", &[Str], |_, a| Ok(map_or_error(parse_yaml(&a[0]), MapType::ANY, YAML_MISMATCH))),
     Function::new("fromYamlArray", &[Str], |_, a| Ok(list_or_error(parse_yaml(&a[0]), ListType::ANY, YAML_MISMATCH))),
     Function::new("fromJson", &[Str], |_, a| Ok(map_or_error(json::parse(a[0].bytes()), MapType::NIL, ""))),
     Function::new("fromJsonArray", &[Str], |_, a| Ok(list_or_error(json::parse(a[0].bytes()), ListType::NIL, ""))),
-    Function::new("fromToml", &[Str], |_, a| Ok(map_or_error(toml::parse(&a[0].text()), MapType::ANY, ""))),
+    Function::new("fromToml", &[Str], |_, a| Ok(map_or_error(toml::parse(&a[0].text())?, MapType::ANY, ""))),
 ];
 
 /// Go prints `<no value>` for nil, and Helm takes those words out wherever they came from.
@@ -41,17 +45,36 @@ pub(crate) fn without_no_value(text: Vec<u8>) -> Vec<u8> {
     if text.contains_str("<no value>") { text.replace("<no value>", "") } else { text }
 }
 
-pub(crate) fn to_yaml(run: &Run, value: &Value, write: fn(&Json) -> String) -> Result<String> {
-    Ok(write(&json::to_data(value, &mut run.walk())?))
+pub(crate) fn to_yaml(run: &Run, value: &Value) -> Result<String> {
+    Ok(tiphys_yaml::to_string(&json::to_data(value, &mut run.walk())?))
 }
 
-/// Without the last line break.
-pub(crate) fn yaml_fragment(run: &Run, value: &Value, write: fn(&Json) -> String) -> Result<Value> {
-    json::or_nothing(to_yaml(run, value, write).map(|text| text.strip_suffix('\n').unwrap_or(&text).into()))
+pub(crate) fn yaml_fragment(run: &Run, value: &Value) -> Result<Value> {
+    json::or_nothing(to_yaml(run, value).map(|text| without_last_break(&text)))
+}
+
+fn without_last_break(text: &str) -> Value {
+    text.strip_suffix('\n').unwrap_or(text).into()
+}
+
+/// For the writers that do not go by way of JSON, and so have their own ideas of nil, bytes and structs.
+pub(crate) fn plain_data(value: &Value, walk: &mut Walk) -> Result<Json> {
+    json::to_data_with(value, walk, &|value| match value {
+        Value::List(list) if list.ty.is_nil => Ok(Some(Value::list([]))),
+        Value::Map(map) if map.ty.is_nil => Ok(Some(Map::default().into())),
+        Value::Bytes(_) => Ok(Some(Value::list(value.items()?.to_vec()))),
+        Value::Struct(_) => {
+            fail!("values of type {} are not supported; convert with toJson and fromJson", value.type_name())
+        }
+        _ => Ok(None),
+    })
 }
 
 fn parse_yaml(text: &Value) -> Result<Value> {
-    let parsed = tiphys_yaml::parse(&text.text());
+    let Ok(text) = str::from_utf8(text.bytes()) else {
+        fail!("error converting YAML to JSON: yaml: invalid leading UTF-8 octet")
+    };
+    let parsed = tiphys_yaml::parse(text);
     parsed.map(|json| Value::from(&json)).map_err(|error| {
         Error::new(format!("error converting YAML to JSON: yaml: line {}: {}", error.line, error.cause))
     })

@@ -1,34 +1,39 @@
 //! `toToml` and `fromToml`. The writer is our own because its exact layout ends up in ConfigMaps and their checksums.
 
 use serde_json::{Map as Table, Value as Json};
-use tiphys_gotemplate::{Error, Map, MapType, Result, Value, Walk, json};
+use tiphys_gotemplate::{Error, Map, MapType, Result, Value, Walk, fail};
 
-pub(crate) fn parse(text: &str) -> Result<Value> {
-    let table: toml::Table =
-        text.parse().map_err(|error: toml::de::Error| Error::new(format!("toml: {}", error.message())))?;
-    Ok(convert(toml::Value::Table(table)))
+use crate::functions::plain_data;
+
+/// The outer error stops the render; the inner one is the template's to handle.
+pub(crate) fn parse(text: &str) -> Result<Result<Value>> {
+    match text.parse() {
+        Ok(table) => convert(toml::Value::Table(table)).map(Ok),
+        Err::<_, toml::de::Error>(error) => Ok(Err(Error::new(format!("toml: {}", error.message())))),
+    }
 }
 
-fn convert(value: toml::Value) -> Value {
-    match value {
+fn convert(value: toml::Value) -> Result<Value> {
+    Ok(match value {
         toml::Value::String(text) => text.into(),
         toml::Value::Integer(number) => Value::int64(number),
         toml::Value::Float(number) => number.into(),
         toml::Value::Boolean(truth) => truth.into(),
-        toml::Value::Datetime(time) => time.to_string().into(),
-        toml::Value::Array(items) => Value::list(items.into_iter().map(convert)),
+        toml::Value::Datetime(_) => fail!("TOML dates and times are not supported; put them in quotes"),
+        toml::Value::Array(items) => Value::list(items.into_iter().map(convert).collect::<Result<Vec<_>>>()?),
         toml::Value::Table(table) => {
-            Map::new(MapType::ANY, table.into_iter().map(|(key, value)| (key, convert(value)))).into()
+            let entries = table.into_iter().map(|(key, value)| Ok((key, convert(value)?)));
+            Map::new(MapType::ANY, entries.collect::<Result<Vec<_>>>()?).into()
         }
-    }
+    })
 }
 
 /// As in Helm, a value that TOML cannot hold gives a complaint in place of the text.
 pub(crate) fn to_text(value: &Value, walk: &mut Walk) -> Result<String> {
     let mut out = String::new();
-    let written = match json::to_data(value, walk)? {
-        Json::Null if value.is_nil() => return Err(Error::new("the value is missing or null")),
-        Json::Null => Ok(()),
+    let written = match plain_data(value, walk)? {
+        Json::Null => return Err(Error::new("the value is missing or null")),
+
         Json::Object(table) => write_table(&[], &table, &mut out),
         tables if is_table_array(&tables) => Err("toml: top-level values must be Go maps or structs"),
         other => inline(&other).map(|text| out = text),
@@ -76,8 +81,8 @@ fn inline(value: &Json) -> Written<String> {
         Json::Null => return Err("toml: cannot encode array with nil element"),
         Json::String(text) => quoted(text),
         Json::Number(number) if number.is_f64() => {
-            let text = tiphys_yaml::float_text(number.as_f64().unwrap_or_default());
-            if text.contains(['.', 'e']) { text } else { text + ".0" }
+            let text = number.as_f64().unwrap_or_default().to_string();
+            if text.contains('.') { text } else { text + ".0" }
         }
         Json::Number(_) | Json::Bool(_) => value.to_string(),
         Json::Array(items) => format!("[{}]", items.iter().map(inline).collect::<Written<Vec<_>>>()?.join(", ")),

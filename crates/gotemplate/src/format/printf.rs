@@ -47,10 +47,10 @@ impl Printer<'_> {
 
     fn directive(&mut self, walk: &mut Walk) -> Result<()> {
         self.bad_index = false;
-        let mut spec = self.spec();
+        let spec = self.spec();
         let (verb, length) = bstr::decode_utf8(self.format);
         self.format = &self.format[length..];
-        spec.verb = verb.unwrap_or(char::REPLACEMENT_CHARACTER);
+        let spec = spec.with_verb(verb.unwrap_or(char::REPLACEMENT_CHARACTER));
         let complaint = match self.arguments.get(self.next) {
             _ if length == 0 => "%!(NOVERB)".into(),
             _ if spec.verb == '%' => "%".into(),

@@ -11,6 +11,10 @@ use crate::{Result, Walk, functions};
 #[derive(Clone, Copy)]
 pub(super) struct Spec {
     pub verb: char,
+    /// `%#v`
+    pub go_syntax: bool,
+    /// `%+v`
+    pub field_names: bool,
     pub sharp: bool,
     pub zero: bool,
     pub plus: bool,
@@ -22,14 +26,28 @@ pub(super) struct Spec {
 
 impl Default for Spec {
     fn default() -> Self {
-        Self { verb: 'v', sharp: false, zero: false, plus: false, left: false, space: false, width: 0, precision: None }
+        Self {
+            verb: 'v',
+            go_syntax: false,
+            field_names: false,
+            sharp: false,
+            zero: false,
+            plus: false,
+            left: false,
+            space: false,
+            width: 0,
+            precision: None,
+        }
     }
 }
 
 impl Spec {
-    /// `%#v`
-    fn is_go_syntax(self) -> bool {
-        self.sharp && self.verb == 'v'
+    /// Under `v`, the flags `#` and `+` mean something else.
+    pub fn with_verb(self, verb: char) -> Self {
+        match verb {
+            'v' => Self { verb, go_syntax: self.sharp, field_names: self.plus, sharp: false, plus: false, ..self },
+            _ => Self { verb, ..self },
+        }
     }
 
     pub fn write(self, value: &Value, walk: &mut Walk, out: &mut Vec<u8>) -> Result<()> {
@@ -50,7 +68,7 @@ impl Spec {
         };
         if !applies {
             out.extend(format!("%!{}(", self.verb).bytes());
-            Self { verb: 'v', sharp: false, ..self }.write_with_type(value, walk, out)?;
+            Self { verb: 'v', ..self }.write_with_type(value, walk, out)?;
             out.push(b')');
         }
         Ok(())
@@ -68,7 +86,7 @@ impl Spec {
     /// The result of the value's `String` method, under the verbs that use one.
     fn own_text(self, value: &Value) -> Option<String> {
         match value {
-            _ if self.is_go_syntax() || !matches!(self.verb, 'v' | 's' | 'q' | 'x' | 'X') => None,
+            _ if self.go_syntax || !matches!(self.verb, 'v' | 's' | 'q' | 'x' | 'X') => None,
             Value::Int(number, ty) => functions::named_integer(*number, *ty),
             Value::Struct(structure) if let Text::Method { string, .. } = structure.ty.text => Some(string(structure)),
             _ => None,
@@ -98,7 +116,7 @@ impl Spec {
         match self.verb {
             'q' if self.sharp && fits_in_backquotes(shortened) => self.pad(&[b"`", shortened, b"`"].concat(), out),
             'q' => self.quoted(shortened, b'"', out),
-            'v' if self.sharp => Self { plus: false, ..self }.quoted(shortened, b'"', out),
+            'v' if self.go_syntax => Self { plus: false, ..self }.quoted(shortened, b'"', out),
             'v' | 's' => self.pad(shortened, out),
             'x' | 'X' => {
                 let bytes = text.iter().take(self.precision.unwrap_or(usize::MAX)).enumerate();
@@ -123,7 +141,7 @@ impl Spec {
     fn sign(self, negative: bool) -> &'static str {
         match negative {
             true => "-",
-            false if self.plus && self.verb != 'v' => "+",
+            false if self.plus => "+",
             false if self.space => " ",
             false => "",
         }
@@ -140,11 +158,11 @@ impl Spec {
         let character = u32::try_from(number).ok().and_then(char::from_u32);
         let glyph = || character.unwrap_or(char::REPLACEMENT_CHARACTER).to_string();
         let (prefix, digits) = match self.verb {
-            'v' if self.sharp && unsigned => ("0x", format!("{magnitude:x}")),
+            'v' if self.go_syntax && unsigned => ("0x", format!("{magnitude:x}")),
             'v' | 'd' => ("", magnitude.to_string()),
             'b' => ("0b", format!("{magnitude:b}")),
             'o' => (if magnitude == 0 { "" } else { "0" }, format!("{magnitude:o}")),
-            'O' => ("0o", format!("{magnitude:o}")),
+            'O' => (if self.sharp { "0o0" } else { "0o" }, format!("{magnitude:o}")),
             'x' => ("0x", format!("{magnitude:x}")),
             'X' => ("0X", format!("{magnitude:X}")),
             'c' => return self.pad(glyph().as_bytes(), out),
@@ -161,7 +179,7 @@ impl Spec {
         }
         let sign = self.sign(number < 0 && !unsigned);
         let digits = zero_padded(&digits, self.precision.unwrap_or(self.padded_digits(sign)));
-        let prefixed = self.verb == 'O' || self.sharp && !(prefix == "0" && digits.starts_with('0'));
+        let prefixed = self.verb == 'O' || self.go_syntax || self.sharp && !(prefix == "0" && digits.starts_with('0'));
         self.pad_with_spaces(&[sign, if prefixed { prefix } else { "" }, &digits].concat(), out)
     }
 
@@ -176,7 +194,7 @@ impl Spec {
         } else if number.is_infinite() {
             return self.pad_with_spaces(&format!("{}Inf", if sign.is_empty() { "+" } else { sign }), out);
         }
-        let (magnitude, alternate) = (number.abs(), self.sharp && !matches!(self.verb, 'v' | 'b'));
+        let (magnitude, alternate) = (number.abs(), self.sharp && self.verb != 'b');
         let mut digits = match self.verb.to_ascii_lowercase() {
             'b' => number::binary(magnitude),
             'e' => number::scientific(magnitude, self.precision.unwrap_or(6)),
@@ -210,7 +228,7 @@ impl Spec {
             }
         };
         let type_name = if matches!(value, Value::Bytes(_)) { "[]byte" } else { value.type_name() };
-        let (opening, closing) = match self.is_go_syntax() {
+        let (opening, closing) = match self.go_syntax {
             true if is_nil => (format!("{type_name}(nil"), b')'),
             true => (format!("{type_name}{{"), b'}'),
             false => (opening.into(), b']'),
@@ -234,13 +252,13 @@ impl Spec {
         if structure.ty.is_pointer() {
             out.push(b'&');
         }
-        if self.is_go_syntax() {
+        if self.go_syntax {
             out.extend(structure.ty.name.trim_start_matches('*').bytes());
         }
         out.push(b'{');
         for (index, (field, value)) in structure.fields().enumerate() {
             self.separate(index, out);
-            if self.verb == 'v' && (self.sharp || self.plus) {
+            if self.go_syntax || self.field_names {
                 out.extend(field.name.bytes().chain([b':']));
             }
             self.member(value, walk, out)?;
@@ -251,7 +269,7 @@ impl Spec {
 
     fn separate(self, index: usize, out: &mut Vec<u8>) {
         if index > 0 {
-            out.extend(if self.is_go_syntax() { ", " } else { " " }.bytes());
+            out.extend(if self.go_syntax { ", " } else { " " }.bytes());
         }
     }
 
@@ -260,7 +278,7 @@ impl Spec {
         if !value.is_nil() {
             return self.write(value, walk, out);
         }
-        out.extend(if self.is_go_syntax() { "interface {}(nil)" } else { "<nil>" }.bytes());
+        out.extend(if self.go_syntax { "interface {}(nil)" } else { "<nil>" }.bytes());
         Ok(())
     }
 }

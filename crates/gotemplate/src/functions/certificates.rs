@@ -64,13 +64,16 @@ fn generate_key(run: &mut Run, algorithm: Algorithm) -> Result<KeyPair> {
 /// PEM in the forms that Sprig writes: PKCS #1 for RSA, SEC 1 for ECDSA, and PKCS #8 for the rest.
 fn key_text(key: &KeyPair) -> Result<String> {
     use aws_lc_rs::encoding::AsDer;
-    use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair};
+    use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, Ed25519KeyPair};
     let block = if key.is_compatible(&rcgen::PKCS_RSA_SHA256) {
         // A key that was read from PKCS #1 is kept in that form.
         let wrapped = pkcs8::PrivateKeyInfoRef::try_from(key.serialized_der());
         pem::Pem::new("RSA PRIVATE KEY", wrapped.map_or(key.serialized_der(), |info| info.private_key.as_bytes()))
     } else if let Ok(pair) = EcdsaKeyPair::from_private_key_der(&ECDSA_P256_SHA256_ASN1_SIGNING, key.serialized_der()) {
         pem::Pem::new("EC PRIVATE KEY", pair.private_key().as_der().map_err(Error::new)?.as_ref())
+    } else if let Ok(pair) = Ed25519KeyPair::from_pkcs8_maybe_unchecked(key.serialized_der()) {
+        // OpenSSL cannot read the second version of PKCS #8, in which new keys come.
+        pem::Pem::new("PRIVATE KEY", pair.to_pkcs8v1().map_err(Error::new)?.as_ref())
     } else {
         pem::Pem::new("PRIVATE KEY", key.serialized_der())
     };

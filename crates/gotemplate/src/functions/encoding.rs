@@ -2,7 +2,6 @@
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, general_purpose};
-use bstr::ByteSlice;
 
 use crate::Param::{Any, Str};
 use crate::json::{self, Style};
@@ -47,24 +46,23 @@ fn without_line_breaks(text: &[u8]) -> Vec<u8> {
 }
 
 pub(super) fn decode_base64(text: &[u8]) -> Result<Vec<u8>> {
-    let joined = without_line_breaks(text);
-    BASE64.decode(&joined).map_err(|_| {
-        let fault = first_fault(&joined, |byte| byte.is_ascii_alphanumeric() || b"+/".contains(&byte), 4);
-        let mut positions = text.iter().enumerate().filter(|(_, byte)| !b"\r\n".contains(byte));
-        Error::new(complaint(64, positions.nth(fault).map_or(text.len(), |(position, _)| position)))
-    })
+    let is_digit = |byte: u8| byte.is_ascii_alphanumeric() || b"+/".contains(&byte);
+    BASE64.decode(without_line_breaks(text)).map_err(|_| Error::new(complaint(64, first_fault(text, is_digit, 4))))
 }
 
 /// The position that Go blames in text that does not decode. It ends up in the output, so it has to be the same.
 fn first_fault(text: &[u8], is_digit: fn(u8) -> bool, group: usize) -> usize {
-    let digits = text.iter().take_while(|byte| is_digit(**byte)).count();
-    let (partial, padding) = (digits % group, text[digits..].find_not_byteset("=").unwrap_or(text.len() - digits));
-    match (partial, padding) {
-        _ if digits == text.len() => digits - partial,
-        (..2, _) | (_, 0) => digits,
-        _ if padding >= group - partial => digits + group - partial,
-        _ if digits + padding == text.len() => text.len(),
-        _ => digits + padding - 1,
+    let mut rest = text.iter().enumerate().filter(|(_, byte)| !b"\r\n".contains(byte)).peekable();
+    let partial = std::iter::from_fn(|| rest.next_if(|(_, byte)| is_digit(**byte))).count() % group;
+    match rest.next() {
+        None => text.len() - partial,
+        Some((_, b'=')) if partial >= 2 => {
+            match rest.by_ref().take(group - partial - 1).find(|(_, byte)| **byte != b'=') {
+                Some((not_padding, _)) => not_padding - 1,
+                None => rest.next().map_or(text.len(), |(after_padding, _)| after_padding),
+            }
+        }
+        Some((position, _)) => position,
     }
 }
 

@@ -103,7 +103,7 @@ fn shortened(name: &str, letters: usize) -> &str {
 }
 
 pub(super) fn format(layout: &str, time: &Time) -> String {
-    let civil = time.civil();
+    let civil = time.civil;
     let write = |piece| match piece {
         Piece::Literal(c) => c.into(),
         Piece::Number(unit, width, '0') => format!("{:0width$}", amount(civil, unit)),
@@ -264,7 +264,7 @@ impl<'a> Reader<'a> {
         let clock = civil::Time::new(hour, small(Unit::Minute, 0), small(Unit::Second, 0), self.nanosecond).ok()?;
         let offset = Offset::from_seconds(self.offset.unwrap_or(0)).ok()?;
         let zone = if self.zone.is_empty() && offset == Offset::UTC { "UTC" } else { self.zone };
-        let instant = offset.to_timestamp(date.to_datetime(clock)).ok()?;
-        self.rest.is_empty().then(|| Time { instant, offset, zone: zone.into() })
+
+        self.rest.is_empty().then(|| Time { civil: date.to_datetime(clock), offset, zone: zone.into() })
     }
 }

@@ -67,7 +67,10 @@ pub(super) const FUNCTIONS: &[Function] = &[
         _ => fail!("the size must be at least 1"),
     }),
     Function::new("sortAlpha", &[Any], |run, a| match &a[0] {
-        Value::List(list) if list.ty.is_nil && list.ty.name == ListType::STRINGS.name => Ok(a[0].clone()),
+        Value::List(list) if list.ty.name == ListType::STRINGS.name => {
+            list.sort();
+            Ok(a[0].clone())
+        }
         Value::List(_) | Value::Bytes(_) => {
             let mut strings = each_as_string(run, &a[0])?;
             strings.sort();

@@ -22,6 +22,12 @@ pub(super) fn translate(pattern: &str) -> Option<String> {
     Some(translator.out)
 }
 
+/// `3`, `3,` or `3,5`, with no leading zeros.
+fn is_count(text: &str) -> bool {
+    let is_number = |digits: &str| digits == "0" || digits.starts_with(|c| ('1'..='9').contains(&c));
+    text.matches(',').count() < 2 && !text.is_empty() && text.split_terminator(',').all(is_number)
+}
+
 struct Translator<'a> {
     rest: Peekable<Chars<'a>>,
     out: String,
@@ -75,8 +81,7 @@ impl Translator<'_> {
     fn braces(&mut self) -> Option<bool> {
         let before = self.rest.clone();
         let counts = self.through('}', |c| c.is_ascii_digit() || c == ',');
-        let Some(counts) = counts.filter(|text| text.starts_with(char::is_numeric) && text.matches(',').count() < 2)
-        else {
+        let Some(counts) = counts.filter(|text| is_count(text)) else {
             self.rest = before;
             self.literal('{');
             return Some(false);

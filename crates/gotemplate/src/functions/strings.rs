@@ -123,8 +123,12 @@ fn split<'a>(text: &'a [u8], separator: &[u8], most: i64) -> Vec<&'a [u8]> {
     if !separator.is_empty() {
         return text.splitn_str(most, separator).collect();
     }
-    let characters = text.char_indices().take(most).enumerate();
-    characters.map(|(index, (start, end, _))| &text[start..if index + 1 == most { text.len() } else { end }]).collect()
+    let each_byte = |(start, end, _): (usize, usize, char)| {
+        let size = if text[start..end].is_utf8() { end - start } else { 1 };
+        (start..end).step_by(size).map(move |start| (start, start + size))
+    };
+    let characters = text.char_indices().flat_map(each_byte).take(most).enumerate();
+    characters.map(|(index, (start, end))| &text[start..if index + 1 == most { text.len() } else { end }]).collect()
 }
 
 fn numbered(pieces: Vec<&[u8]>) -> Value {

@@ -52,7 +52,8 @@ fn lower(c: char) -> char {
 
 /// `change` is given the character before, which is a space at the start.
 fn map_letters(text: &Value, change: fn(char, char) -> char) -> Value {
-    let changed = text.bytes().chars().scan(' ', |before, c| Some(change(std::mem::replace(before, c), c)));
+    let text = text.text();
+    let changed = text.chars().scan(' ', |before, c| Some(change(std::mem::replace(before, c), c)));
     changed.collect::<String>().into()
 }
 
