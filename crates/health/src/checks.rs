@@ -44,7 +44,7 @@ impl Checks {
     ///
     /// A script runs on the calling thread, for a second at most.
     pub fn run_check(&self, object: &Value) -> Option<Health> {
-        let group = object.text("apiVersion").split_once('/').map_or("", |(group, _)| group);
+        let (group, version) = object.text("apiVersion").split_once('/').unwrap_or_default();
         let kind = object.text("kind");
         if let Some(script) = self.scripts.find(group, kind) {
             return script.run(object);
@@ -52,7 +52,7 @@ impl Checks {
         match kubernetes::find(group, kind) {
             // Kubernetes' controllers leave the last status in place while they tear an object down.
             Some(check) => pending_deletion(object).or_else(|| Some(check(object))),
-            None => operators::find(group, kind).map(|convention| convention.judge(object)),
+            None => operators::find(group, kind).filter(|it| it.describes(version)).map(|it| it.judge(object)),
         }
     }
 }

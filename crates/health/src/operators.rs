@@ -15,10 +15,14 @@ pub(crate) fn find(group: &str, kind: &str) -> Option<&'static Convention> {
 }
 
 const fn kinds(group: &'static str, kinds: &'static [&'static str], rules: &'static [Rule]) -> Convention {
-    Convention { group, kinds, rules, conditions: Conditions::Own, explanations: &["status.message"] }
+    Convention { group, kinds, version: "", rules, conditions: Conditions::Own, explanations: &["status.message"] }
 }
 
 impl Convention {
+    const fn in_version(self, version: &'static str) -> Self {
+        Self { version, ..self }
+    }
+
     const fn reading(self, conditions: Conditions) -> Self {
         Self { conditions, ..self }
     }
@@ -182,7 +186,7 @@ static TABLE: &[Convention] = &[
         When(Is("Admitted", "False"), Degraded), When(Is("Admitted", "Unknown"), Progressing),
         When(Is("Admitted", "True"), Healthy),
     ]).reading(Conditions::AlsoIn("ingress")),
-    kinds("serving.knative.dev", &["Service"], BY_READY),
+    kinds("serving.knative.dev", &["Service"], BY_READY).in_version("v1"),
     kinds("snapshot.storage.k8s.io", &["VolumeSnapshot"], &[
         When(Set("status.readyToUse"), Healthy), When(Set("status.error"), Degraded),
     ]).explained_by(&["status.error.message"]),

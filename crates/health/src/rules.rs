@@ -12,6 +12,8 @@ pub(crate) struct Convention {
     pub group: &'static str,
     /// Empty for every kind in the group.
     pub kinds: &'static [&'static str],
+    /// The API version that the rules describe, or empty for all.
+    pub version: &'static str,
     pub rules: &'static [Rule],
     pub conditions: Conditions,
     /// Fields that explain the status, where no condition does. The first that is set wins.
@@ -56,6 +58,10 @@ impl Convention {
     pub fn covers(&self, group: &str, kind: &str) -> bool {
         let in_group = self.group.strip_prefix('*').map_or(self.group == group, |suffix| group.ends_with(suffix));
         in_group && (self.kinds.is_empty() || self.kinds.contains(&kind))
+    }
+
+    pub fn describes(&self, version: &str) -> bool {
+        self.version.is_empty() || self.version == version
     }
 
     pub fn judge(&self, object: &Value) -> Health {

@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used, clippy::panic)]
 
+mod eval;
+mod health;
 mod render;
 mod support;
 mod workers;
