@@ -14,6 +14,7 @@ use axum::http::{Response, StatusCode};
 use axum::response::IntoResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use parking_lot::Mutex;
+use serde_json::{Value, json};
 use tokio::io::AsyncWriteExt;
 
 use crate::Scratch;
@@ -97,6 +98,16 @@ impl Repository {
 
     pub fn head(&self) -> Result<String> {
         self.git(&["rev-parse", "HEAD"])
+    }
+
+    /// The body of GitHub's `push` webhook for the last commit.
+    pub fn push_event(&self) -> Result<Value> {
+        let (after, page) = (self.head()?, self.url.trim_end_matches(".git"));
+        let before = self.git(&["rev-parse", "--verify", "HEAD^"]).unwrap_or_else(|_| "0".repeat(after.len()));
+        Ok(json!({
+            "ref": self.git(&["symbolic-ref", "HEAD"])?, "before": before, "after": after, "commits": [],
+            "repository": {"html_url": page, "clone_url": self.url, "default_branch": "main"},
+        }))
     }
 
     /// Runs `git` in the work tree, and returns its trimmed output.
