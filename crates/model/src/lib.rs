@@ -19,7 +19,7 @@ pub use application_set::*;
 pub use crd::crds;
 pub use data::{AnyObject, IntOrString, Metadata, Strings, unmodelled_fields};
 pub use health::{Health, HealthStatus};
-pub use object::{KindId, Manifest, ObjectExt, ObjectKey};
+pub use object::{KindId, Manifest, ObjectExt, ObjectKey, parse_json};
 pub use project::*;
 pub use source::*;
 pub use status::*;

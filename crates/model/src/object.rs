@@ -32,6 +32,13 @@ impl fmt::Debug for Manifest {
     }
 }
 
+/// Reads JSON that a renderer or an API server has already limited in depth, which may be past the library's default.
+pub fn parse_json(text: &str) -> serde_json::Result<Value> {
+    let mut reader = serde_json::Deserializer::from_str(text);
+    reader.disable_recursion_limit();
+    Value::deserialize(&mut reader)
+}
+
 /// A kind at one version of its API.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct KindId {

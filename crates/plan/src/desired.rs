@@ -8,7 +8,7 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tiphys_model::names::{annotation, condition};
-use tiphys_model::{Condition, KindId, Manifest, NamespaceMetadata, ObjectExt, ObjectKey};
+use tiphys_model::{Condition, KindId, Manifest, NamespaceMetadata, ObjectExt, ObjectKey, parse_json};
 
 use crate::{Directives, Settings, path, summary};
 
@@ -59,7 +59,7 @@ impl Wanted {
 
     /// The object to write, given the live one, whose generated values it takes over.
     pub fn object(&self, live: Option<&Value>) -> Value {
-        let mut object = serde_json::from_str(&self.json).unwrap_or_default();
+        let mut object = parse_json(&self.json).unwrap_or_default();
         if let Some(live) = live {
             for pointer in &self.generated {
                 let Some(path) = path::from_pointer(&object, pointer) else { continue };
@@ -97,8 +97,7 @@ pub struct Desired {
 
 impl Desired {
     pub fn new<'a>(manifests: impl Iterator<Item = &'a Manifest> + Clone, to: &Placement) -> Result<Self, String> {
-        let parse =
-            |m: &Manifest| serde_json::from_str::<Value>(&m.json).map_err(|cause| format!("{}: {cause}", m.origin()));
+        let parse = |m: &Manifest| parse_json(&m.json).map_err(|cause| format!("{}: {cause}", m.origin()));
         let mut scopes = BTreeMap::new();
         for manifest in manifests.clone().filter(|m| m.json.contains(r#""kind":"CustomResourceDefinition""#)) {
             let crd = parse(manifest)?;

@@ -34,8 +34,10 @@ pub fn targets(app: &Application, state: &OperationState) -> Vec<(Source, String
     let settled = state.sync_result.as_ref().filter(|result| !result.all_revisions().is_empty());
     let (sources, revisions) = match (settled, sync_of(state)) {
         (Some(result), _) => (result.all_sources(), result.all_revisions()),
-        (None, Some(sync)) => (sync.all_sources(), sync.all_revisions()),
-        (None, None) => Default::default(),
+        (None, Some(sync)) if state.retry_count == 0 || !state.operation.retry.refresh => {
+            (sync.all_sources(), sync.all_revisions())
+        }
+        (None, _) => Default::default(),
     };
     let sources = if sources.is_empty() { app.spec.all_sources() } else { sources };
     let revision = |index: usize, source: &Source| {

@@ -3,7 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tiphys_model::{KindId, ObjectKey, SelectedResource, Stage};
+use serde_json::Value;
+use tiphys_model::names::{annotation, finalizer};
+use tiphys_model::{KindId, ObjectExt, ObjectKey, SelectedResource, Stage};
 
 use crate::order::{PRUNE_TIER, tier};
 use crate::{Comparison, Consent, Entry, Obstacle, Owner, Propagation, Seen, SyncOptions, Verdict, Wanted};
@@ -138,6 +140,43 @@ impl Step {
         }
     }
 
+    /// What to send: a hook also gets its name, the mark of its attempt, and the finalizer that keeps its result.
+    pub fn object(&self, live: Option<&Value>, request: &Request) -> Option<Value> {
+        let mut object = self.wanted.as_ref()?.object(live);
+        if self.is_hook && !self.key.is_crd() {
+            let metadata = &mut object["metadata"];
+            metadata["name"] = self.key.name().into();
+            metadata["annotations"][annotation::HOOK_RUN] = request.run_of(self.stage).into();
+            let own = metadata["finalizers"].items().iter().filter(|name| *name != finalizer::HOOK);
+            metadata["finalizers"] = own.cloned().chain([finalizer::HOOK.into()]).collect();
+            // The mark was made for the prefix, and must name the object itself.
+            let id = object.annotation(annotation::TRACKING_ID).and_then(|id| id.rsplit_once('/'));
+            if let Some(id) = id.map(|(place, _)| format!("{place}/{}", self.key.name())) {
+                object["metadata"]["annotations"][annotation::TRACKING_ID] = id.into();
+            }
+        }
+        Some(object)
+    }
+
+    /// What the step does, in words.
+    pub fn outcome(&self) -> String {
+        match &self.action {
+            Action::Keep if !self.is_hook => "unchanged".into(),
+            Action::Write(Method::Replace) => "replaced".into(),
+            Action::Write(_) if self.live.is_some() => "configured".into(),
+            Action::Write(_) | Action::Keep => "created".into(),
+            Action::MakeWay => "recreated".into(),
+            Action::Prune(_) => "pruned".into(),
+            Action::Wait(reason) => format!("waits for {reason}"),
+            Action::Skip(reason) | Action::Refuse(reason) => reason.clone(),
+        }
+    }
+
+    /// Whether its live object is this Application's, and of a kind that a delete policy may remove.
+    pub fn is_ours(&self) -> bool {
+        self.live.as_ref().is_some_and(|live| live.owner == Owner::Us) && !is_container(&self.key)
+    }
+
     pub fn changes_something(&self) -> bool {
         matches!(self.action, Action::Write(_) | Action::MakeWay | Action::Prune(_))
     }
@@ -148,7 +187,7 @@ impl Step {
 }
 
 /// Deleting one of these takes everything in it along, so no option recreates them.
-pub(crate) fn is_container(key: &ObjectKey) -> bool {
+fn is_container(key: &ObjectKey) -> bool {
     key.is_namespace() || key.is_crd() || key.is("", "PersistentVolume") || key.is("", "PersistentVolumeClaim")
 }
 

@@ -3,8 +3,7 @@
 use indexmap::IndexMap;
 use tiphys_model::{HealthStatus, ObjectKey, Phase, ResourceResult, ResultCode, Stage};
 
-use crate::plan::is_container;
-use crate::{Action, Owner, Plan, Step};
+use crate::{Action, Plan, Step};
 
 /// What one attempt has done so far. It is kept in the Application's status, in Argo CD's form.
 #[derive(Clone, Default, PartialEq)]
@@ -43,7 +42,7 @@ impl Results {
     pub fn record(&mut self, step: &Step, outcome: Result<String, String>) {
         let (status, phase) = match (&outcome, &step.action) {
             (Err(_), _) => (ResultCode::SyncFailed, Phase::Failed),
-            (_, Action::Prune(_)) => (ResultCode::Pruned, Phase::Succeeded),
+            (_, Action::Prune(_) | Action::Wait(_)) if step.wanted.is_none() => (ResultCode::Pruned, Phase::Succeeded),
             (_, Action::Skip(_)) if step.wanted.is_none() => (ResultCode::PruneSkipped, Phase::Succeeded),
             (_, Action::Skip(_)) => (ResultCode::Synced, Phase::Succeeded),
             _ => (ResultCode::Synced, Phase::Running),
@@ -115,15 +114,17 @@ impl Plan {
                 other => return other,
             };
             let (work, settled): (Vec<_>, Vec<_>) = batch.into_iter().partition(|step| step.changes_something());
-            for step in settled {
-                match &step.action {
-                    Action::Skip(reason) => results.record(step, Ok(reason.clone())),
-                    _ => results.record(step, Ok(if step.is_hook { "created" } else { "unchanged" }.into())),
-                }
-            }
+            settled.into_iter().for_each(|step| results.record(step, Ok(step.outcome())));
             if !work.is_empty() {
                 return Next::Run(work);
             }
+        }
+    }
+
+    /// Records what each step would do.
+    pub fn rehearse(&self, results: &mut Results) {
+        for step in self.steps.iter().filter(|step| step.stage != Stage::SyncFail) {
+            results.record(step, Ok(format!("{} (dry run)", step.outcome())));
         }
     }
 
@@ -198,8 +199,7 @@ impl Plan {
     /// The hooks to delete once the attempt is over: by their delete policy, and any that it cuts short.
     pub fn spent_hooks<'a>(&'a self, results: &'a Results) -> impl Iterator<Item = &'a Step> {
         self.steps.iter().filter(|step| {
-            let ours = step.live.as_ref().is_some_and(|live| live.owner == Owner::Us);
-            let Some(wanted) = step.wanted.as_ref().filter(|_| step.is_hook && ours && !is_container(&step.key)) else {
+            let Some(wanted) = step.wanted.as_ref().filter(|_| step.is_hook && step.is_ours()) else {
                 return false;
             };
             match results.phase(step) {

@@ -7,7 +7,7 @@ use crate::Pattern;
 use crate::windows::{self, Window};
 
 /// How project rules know a cluster.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct ClusterIdentity {
     pub server: String,
     pub name: String,

@@ -39,6 +39,11 @@ impl Tracking {
         Ok(Self { by_annotation, label: by_label.then(|| label.into()), installation })
     }
 
+    /// Whether an object counts as ours only once the Application's status lists it.
+    pub fn needs_inventory(&self) -> bool {
+        !self.by_annotation
+    }
+
     /// `object`'s labels and annotations must be maps or absent.
     pub(crate) fn mark(&self, object: &mut Value, key: &ObjectKey, application: &str, destination_namespace: &str) {
         let metadata = &mut object["metadata"];

@@ -30,7 +30,6 @@ impl SizeLimits {
 /// All limits, for a command that renders in workers.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Render limits")]
-#[allow(dead_code)]
 pub struct WorkerLimits {
     /// The time of one render
     #[arg(long, value_name = "SECONDS", default_value_t = Limits::default().deadline.as_secs() as u32)]
@@ -50,7 +49,6 @@ pub struct WorkerLimits {
     sizes: SizeLimits,
 }
 
-#[allow(dead_code)]
 impl WorkerLimits {
     pub fn limits(&self) -> Limits {
         self.sizes.over(Limits {

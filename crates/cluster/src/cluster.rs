@@ -1,0 +1,196 @@
+//! One destination cluster: its client, its kinds, and the watches that Applications share.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use serde::Deserialize;
+use tiphys_model::{KindId, ObjectKey, Strings};
+use tiphys_plan::Tracking;
+use tokio::sync::OnceCell;
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::live::Watched;
+use crate::{
+    Client, Credentials, Discovery, Error, KindView, Live, Observer, Registration, Resource, registration, watch,
+};
+
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
+
+type Discovered = Result<Arc<Discovery>, Error>;
+type Watches = BTreeMap<KindId, Vec<(Arc<Watched>, AbortOnDropHandle<()>)>>;
+
+pub struct Cluster {
+    pub registration: Arc<Registration>,
+    pub tracking: Tracking,
+    hub: Client,
+    client: OnceCell<Client>,
+    observer: Arc<dyn Observer>,
+    /// The last answer, and when it was asked for.
+    discovery: Mutex<Option<(Instant, Discovered)>>,
+    discovering: tokio::sync::Mutex<()>,
+    watches: Mutex<Watches>,
+}
+
+impl Cluster {
+    /// Makes no request until something is asked of it.
+    pub fn new(registration: Arc<Registration>, hub: Client, tracking: Tracking, observer: Arc<dyn Observer>) -> Self {
+        let (client, discovery, discovering, watches) = Default::default();
+        Self { registration, tracking, hub, observer, client, discovery, discovering, watches }
+    }
+
+    pub(crate) async fn client(&self) -> Result<&Client, Error> {
+        let connect =
+            async || match self.registration.credentials.as_ref().map_err(|cause| Error::Refused(cause.clone()))? {
+                Credentials::Hub => Ok(self.hub.clone()),
+                Credentials::Kubeconfig(kubeconfig) => {
+                    match registration::config(kubeconfig, self.hub.config()).await {
+                        Ok(config) => Ok(Client::new(config)),
+                        Err(cause) => Err(Error::Refused(format!(
+                            "the Secret of cluster {}: {cause}",
+                            self.registration.identity.server
+                        ))),
+                    }
+                }
+            };
+        self.client.get_or_try_init(connect).await
+    }
+
+    /// The kinds as they were at `since` or later. While nothing changes it is the same `Arc`.
+    pub async fn discovery(&self, since: Instant) -> Result<Arc<Discovery>, Error> {
+        let known =
+            || self.discovery.lock().as_ref().filter(|(asked, _)| *asked >= since).map(|(_, answer)| answer.clone());
+        if let Some(Ok(discovery)) = known() {
+            return Ok(discovery);
+        }
+        let waiting_since = Instant::now();
+        let _turn = self.discovering.lock().await;
+        let failed_meanwhile = |(ended, answer): &(Instant, Result<_, _>)| answer.is_err() && *ended >= waiting_since;
+        match known() {
+            Some(answer) if answer.is_ok() || self.discovery.lock().as_ref().is_some_and(failed_meanwhile) => {
+                return answer;
+            }
+            _ => {}
+        }
+        let asked = Instant::now();
+        let fetched = Discovery::fetch(self.client().await?).await;
+        let mut slot = self.discovery.lock();
+        let answer = match (fetched, slot.take()) {
+            (Ok(new), Some((_, Ok(old)))) if new == *old => Ok(old),
+            (new, _) => new.map(Arc::new),
+        };
+        // A failure is shared with those who waited for it, and no one else.
+        *slot = Some((if answer.is_ok() { asked } else { Instant::now() }, answer.clone()));
+        answer
+    }
+
+    /// Watches a kind for as long as `user` or anyone else uses it.
+    pub async fn view(&self, resource: &Arc<Resource>, user: &str) -> Result<KindView, Error> {
+        if !resource.watchable {
+            return Err(Error::Refused(format!("{} cannot be watched", resource.kind)));
+        }
+        let client = self.client().await?.clone();
+        let watches: Vec<Arc<Watched>> = {
+            let mut all = self.watches.lock();
+            // A kind that was removed and is back need not wait out its watch's pause.
+            let stale =
+                |(watched, _): &(Arc<Watched>, _)| watched.is_gone() || !same_place(&watched.resource, resource);
+            if all.get(&resource.kind).is_none_or(|watches| watches.iter().any(stale)) {
+                all.insert(resource.kind.clone(), self.start(&client, resource));
+            }
+            let watches = all.get(&resource.kind).into_iter().flatten().map(|(watched, _)| watched.clone());
+            watches.inspect(|watched| add_user(watched, user)).collect()
+        };
+        for watched in &watches {
+            watched.ready().await?;
+        }
+        Ok(KindView { client, watches })
+    }
+
+    fn start(&self, client: &Client, resource: &Arc<Resource>) -> Vec<(Arc<Watched>, AbortOnDropHandle<()>)> {
+        let listed = &self.registration.namespaces;
+        let namespaces = match resource.namespaced {
+            true if !listed.is_empty() => listed.clone(),
+            false if !self.registration.cluster_resources => Vec::new(),
+            _ => vec![String::new()],
+        };
+        let start = |namespace: String| {
+            let path = resource.collection(&namespace);
+            let watched =
+                Arc::new(Watched::new(resource.clone(), namespace, self.tracking.clone(), self.observer.clone()));
+            let sink = watched.clone();
+            let task = tokio::spawn(watch::follow(client.clone(), path, move |event| sink.receive(event)));
+            (watched, AbortOnDropHandle::new(task))
+        };
+        namespaces.into_iter().map(start).collect()
+    }
+
+    /// Ends `user`'s use of every kind but those in `still`, and the watches that nobody uses any more.
+    pub fn release(&self, user: &str, still: impl Fn(&KindId) -> bool) {
+        self.watches.lock().retain(|kind, watches| {
+            still(kind)
+                || watches.iter().fold(false, |used, (watched, _)| {
+                    let mut users = watched.users.lock();
+                    users.remove(user);
+                    used || !users.is_empty()
+                })
+        });
+    }
+
+    pub(crate) fn written(&self, resource: &Resource, key: &ObjectKey, json: &str) -> Option<Arc<Live>> {
+        let covers = |watched: &&Arc<Watched>| watched.namespace.is_empty() || watched.namespace == key.namespace();
+        let watched = self.watches.lock().get(&resource.kind)?.iter().map(|(watched, _)| watched).find(covers)?.clone();
+        watched.written(json)
+    }
+
+    /// The marked objects in a namespace, among the kinds that are watched.
+    pub fn marked_in(&self, namespace: &str) -> Vec<Arc<Live>> {
+        self.watches.lock().values().flatten().flat_map(|(watched, _)| watched.marked_in(namespace)).collect()
+    }
+
+    /// Lists a kind in a namespace once, and returns the objects that have neither an owner reference nor a mark
+    /// that `is_managed` accepts.
+    pub async fn strays(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        is_managed: impl Fn(&str) -> bool,
+    ) -> Result<Vec<ObjectKey>, Error> {
+        #[derive(Default, Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        struct Metadata {
+            name: String,
+            labels: Strings,
+            annotations: Strings,
+            owner_references: Vec<serde::de::IgnoredAny>,
+        }
+        #[derive(Deserialize)]
+        struct Head {
+            metadata: Metadata,
+        }
+        let mut strays = Vec::new();
+        let consider = |json: &str| {
+            let Ok(Head { metadata }) = serde_json::from_str(json) else { return };
+            let key = ObjectKey::new(&resource.kind.group, &resource.kind.kind, namespace, &metadata.name);
+            let (labels, annotations) = (&metadata.labels, &metadata.annotations);
+            let mark = self.tracking.read(&key, |name| Some(labels.get(name)?), |name| Some(annotations.get(name)?));
+            if metadata.owner_references.is_empty() && !mark.is_some_and(|mark| is_managed(&mark.application)) {
+                strays.push(key);
+            }
+        };
+        watch::list(self.client().await?, &resource.collection(namespace), METADATA_LIST, consider).await?;
+        Ok(strays)
+    }
+}
+
+fn same_place(a: &Resource, b: &Resource) -> bool {
+    (&a.plural, a.namespaced) == (&b.plural, b.namespaced)
+}
+
+fn add_user(watched: &Watched, user: &str) {
+    let mut users = watched.users.lock();
+    if !users.contains(user) {
+        users.insert(user.into());
+    }
+}

@@ -1,0 +1,174 @@
+//! The one way to change a destination cluster. Project rules are checked here, for hooks and deletions too.
+
+use std::sync::Arc;
+
+use http::Method;
+use serde_json::{Value, json};
+use tiphys_model::names::{FIELD_MANAGER, GROUP, finalizer};
+use tiphys_model::{ObjectExt, ObjectKey, parse_json};
+use tiphys_plan::{Project, Propagation, Seen};
+
+use crate::{Call, Client, Cluster, Error, Live, Resource, encode};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    DryRun,
+    Real,
+}
+
+/// Proof that Tiphys is not being uninstalled. Nothing is deleted without it.
+pub struct Clearance(());
+
+#[derive(Clone, Debug, thiserror::Error)]
+pub enum Withheld {
+    #[error("nothing is deleted while {0} is being deleted")]
+    Uninstalling(String),
+    #[error("nothing is deleted until {0} can be read: {1}")]
+    Unknown(String, Error),
+}
+
+impl Clearance {
+    /// Asks the hub itself, since a watch could lag behind the deletions that an uninstall sets off.
+    pub async fn obtain(hub: &Client, namespace: &str) -> Result<Self, Withheld> {
+        let crd = |plural| {
+            (
+                format!("the CRD {plural}.{GROUP}"),
+                format!("/apis/apiextensions.k8s.io/v1/customresourcedefinitions/{plural}.{GROUP}"),
+            )
+        };
+        let home = (format!("namespace {namespace}"), format!("/api/v1/namespaces/{}", encode(namespace)));
+        let check = async |(what, path): (String, String), optional: bool| match hub
+            .json::<Value>(&Call::get(path).metadata_only())
+            .await
+        {
+            Ok(object) if object["metadata"].get("deletionTimestamp").is_none() => Ok(()),
+            Err(error) if error.is_not_found() && optional => Ok(()),
+            Err(error) if !error.is_not_found() => Err(Withheld::Unknown(what, error)),
+            _ => Err(Withheld::Uninstalling(what)),
+        };
+        futures::try_join!(
+            check(home, false),
+            check(crd("applications"), false),
+            check(crd("appprojects"), false),
+            check(crd("applicationsets"), true)
+        )?;
+        Ok(Self(()))
+    }
+}
+
+#[derive(Clone)]
+pub struct Door {
+    pub cluster: Arc<Cluster>,
+    pub project: Arc<Project>,
+    /// The service account to impersonate, or why none fits.
+    pub user: Result<Option<String>, String>,
+}
+
+impl Door {
+    pub fn admits(&self, key: &ObjectKey) -> Result<(), String> {
+        self.project.admits_object(&self.cluster.registration.identity, key)?;
+        self.cluster.registration.reaches(key.namespace())
+    }
+
+    async fn send(&self, key: &ObjectKey, call: Call) -> Result<String, Error> {
+        self.admits(key).map_err(Error::Refused)?;
+        let call = call.on_behalf_of(self.user.clone().map_err(Error::Refused)?);
+        Ok(String::from_utf8_lossy(&self.cluster.client().await?.send(&call).await?).into_owned())
+    }
+
+    async fn write(&self, resource: &Resource, key: &ObjectKey, call: Call) -> Result<Option<Arc<Live>>, Error> {
+        Ok(self.cluster.written(resource, key, &self.send(key, call).await?))
+    }
+
+    /// What server-side apply would make of `object`.
+    pub async fn predict(&self, resource: &Resource, key: &ObjectKey, object: &Value) -> Result<Value, Error> {
+        parse_json(&self.send(key, apply(resource, key, object, Mode::DryRun)).await?).map_err(Error::unreadable)
+    }
+
+    pub async fn apply(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        object: &Value,
+    ) -> Result<Option<Arc<Live>>, Error> {
+        self.write(resource, key, apply(resource, key, object, Mode::Real)).await
+    }
+
+    /// Whether `object` could be created, were its name free.
+    pub async fn check_creation(&self, resource: &Resource, key: &ObjectKey, object: &Value) -> Result<(), Error> {
+        let path = format!("{}?{}&fieldValidation=Strict", resource.collection(key.namespace()), query(Mode::DryRun));
+        match self.send(key, Call::with_body(Method::POST, path, object)).await {
+            Err(error) if !error.is_conflict() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Replaces the version of the object that was `seen`, and returns the result.
+    pub async fn replace(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        object: &Value,
+        seen: &Seen,
+        mode: Mode,
+    ) -> Result<Value, Error> {
+        let mut object = object.clone();
+        object["metadata"]["resourceVersion"] = seen.resource_version.as_str().into();
+        let call = Call::with_body(Method::PUT, format!("{}?{}", resource.path(key), query(mode)), &object);
+        parse_json(&self.send(key, call).await?).map_err(Error::unreadable)
+    }
+
+    pub async fn json_patch(&self, resource: &Resource, key: &ObjectKey, patch: &Value) -> Result<(), Error> {
+        let path = format!("{}?{}", resource.path(key), query(Mode::Real));
+        self.write(resource, key, Call::patch(path, "application/json-patch+json", patch)).await.map(drop)
+    }
+
+    /// Lets go of a hook, so that it can be deleted.
+    pub async fn release_hook(&self, live: &Live) -> Result<(), Error> {
+        let metadata = &live.object()["metadata"];
+        let Some(index) = metadata["finalizers"].items().iter().position(|name| name == finalizer::HOOK) else {
+            return Ok(());
+        };
+        let place = format!("/metadata/finalizers/{index}");
+        let patch = json!([
+            {"op": "test", "path": "/metadata/uid", "value": metadata["uid"]},
+            {"op": "test", "path": place, "value": finalizer::HOOK},
+            {"op": "remove", "path": place},
+        ]);
+        let path = format!("{}?{}", live.resource.path(&live.key), query(Mode::Real));
+        // Not taken into the cache: the reply for a terminating object describes one that is gone.
+        match self.send(&live.key, Call::patch(path, "application/json-patch+json", &patch)).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Deletes the very object that was `seen`, with the mark that it had then. One that is already gone counts.
+    pub async fn delete(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        seen: &Seen,
+        propagation: Propagation,
+        _: &Clearance,
+    ) -> Result<(), Error> {
+        if key.is_crd() {
+            return Err(Error::Refused(format!("{key} is never deleted")));
+        }
+        let version = Some(&seen.resource_version).filter(|version| !version.is_empty());
+        let preconditions = json!({"uid": seen.uid, "resourceVersion": version});
+        let options = json!({"propagationPolicy": format!("{propagation:?}"), "preconditions": preconditions});
+        match self.send(key, Call::with_body(Method::DELETE, resource.path(key), &options)).await {
+            Err(error) if !error.is_not_found() => Err(error),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn query(mode: Mode) -> String {
+    format!("fieldManager={FIELD_MANAGER}{}", if mode == Mode::DryRun { "&dryRun=All" } else { "" })
+}
+
+fn apply(resource: &Resource, key: &ObjectKey, object: &Value, mode: Mode) -> Call {
+    Call::patch(format!("{}?{}&force=true", resource.path(key), query(mode)), "application/apply-patch+yaml", object)
+}

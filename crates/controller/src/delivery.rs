@@ -1,0 +1,155 @@
+//! Applications as the controller holds them.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::{Mutex, RwLock};
+use rustc_hash::FxHashMap;
+use serde::Deserialize;
+use serde_json::Value;
+use tiphys_cluster::watch::ordinal;
+use tiphys_model::{Application, ObjectKey, names, parse_json, unmodelled_fields};
+use tiphys_snapshot::Remote;
+use tokio::sync::Notify;
+
+use crate::claims::Stake;
+use crate::target::Prepared;
+
+/// One stored version of an Application.
+pub(crate) struct Record {
+    pub app: Application,
+    /// All of it but `managedFields`, so that fields we do not model survive our writes.
+    pub json: Box<str>,
+    /// What in the spec we cannot honour.
+    pub unsupported: Option<String>,
+}
+
+impl Record {
+    pub fn new(json: &str) -> Option<Self> {
+        let mut object = parse_json(json).ok()?;
+        object.get_mut("metadata")?.as_object_mut()?.remove("managedFields");
+        let (app, unsupported) = match Application::deserialize(&object) {
+            Ok(app) => {
+                let unknown = unmodelled_fields("spec", &object["spec"], &serde_json::to_value(&app.spec).ok()?);
+                let unknown = app.spec.source_hydrator.as_ref().map_or(unknown, |_| vec!["spec.sourceHydrator".into()]);
+                (app, (!unknown.is_empty()).then(|| format!("{} is not supported", unknown.join(", "))))
+            }
+            Err(cause) => {
+                let metadata = Deserialize::deserialize(&object["metadata"]).ok()?;
+                let status = Deserialize::deserialize(&object["status"]).unwrap_or_default();
+                (
+                    Application { metadata, status, ..Application::default() },
+                    Some(format!("cannot read this Application: {cause}")),
+                )
+            }
+        };
+        Some(Self { app, json: object.to_string().into(), unsupported })
+    }
+
+    pub fn object(&self) -> Value {
+        parse_json(&self.json).unwrap_or_default()
+    }
+
+    pub fn version(&self) -> u64 {
+        ordinal(&self.app.metadata.resource_version)
+    }
+}
+
+/// What an Application's last pass found, for those that wait on it.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Standing {
+    /// The digest of the desired state that this is about.
+    pub desired: u64,
+    pub synced: bool,
+    pub healthy: bool,
+    pub syncing: bool,
+}
+
+/// One Application, from its creation to its deletion.
+pub(crate) struct Delivery {
+    /// The name in its marks: `namespace_name` outside the control namespace.
+    pub name: Arc<str>,
+    record: Mutex<Arc<Record>>,
+    pub wake: Notify,
+    /// When its sources last changed. Its next fetch must begin after that.
+    pub unfetched_since: Mutex<Option<Instant>>,
+    /// Every repository that its last render asked for.
+    pub remotes: Mutex<Vec<Remote>>,
+    /// Its desired states: the current one, and that of a running sync.
+    pub prepared: Mutex<Vec<Arc<Prepared>>>,
+    pub stake: Mutex<Stake>,
+    pub standing: Mutex<Option<Standing>>,
+    /// The Applications to wake when its standing changes.
+    pub dependents: Mutex<Vec<Arc<str>>>,
+}
+
+impl Delivery {
+    pub fn new(name: Arc<str>, record: Record, unfetched_since: Option<Instant>) -> Self {
+        let (wake, remotes, prepared, stake, standing, dependents) = Default::default();
+        let (record, unfetched_since) = (Mutex::new(Arc::new(record)), Mutex::new(unfetched_since));
+        Self { name, record, unfetched_since, wake, remotes, prepared, stake, standing, dependents }
+    }
+
+    pub fn record(&self) -> Arc<Record> {
+        self.record.lock().clone()
+    }
+
+    /// Takes a newer version. Returns whether its spec changed.
+    pub fn update(&self, new: Arc<Record>) -> bool {
+        let mut record = self.record.lock();
+        if new.version() <= record.version() {
+            return false;
+        }
+        if new.app.spec.all_sources() != record.app.spec.all_sources() {
+            *self.unfetched_since.lock() = Some(Instant::now());
+        }
+        let changed = new.app.spec != record.app.spec;
+        *record = new;
+        changed
+    }
+
+    pub fn key(&self) -> ObjectKey {
+        let metadata = &self.record().app.metadata;
+        ObjectKey::new(names::GROUP, "Application", &metadata.namespace, &metadata.name)
+    }
+}
+
+/// All Applications, by the name in their marks.
+pub(crate) struct Directory {
+    control_namespace: String,
+    pub all: RwLock<FxHashMap<Arc<str>, Arc<Delivery>>>,
+}
+
+impl Directory {
+    pub fn new(control_namespace: String) -> Self {
+        Self { control_namespace, all: RwLock::default() }
+    }
+
+    pub fn name_of(&self, namespace: &str, name: &str) -> String {
+        if namespace == self.control_namespace { name.into() } else { format!("{namespace}_{name}") }
+    }
+
+    pub fn get(&self, name: &str) -> Option<Arc<Delivery>> {
+        self.all.read().get(name).cloned()
+    }
+
+    /// By `namespace/name`, or by a bare name in the control namespace.
+    pub fn find(&self, qualified: &str) -> Option<Arc<Delivery>> {
+        let (namespace, name) = qualified.split_once('/').unwrap_or((&self.control_namespace, qualified));
+        self.get(&self.name_of(namespace, name))
+    }
+
+    pub fn list(&self) -> Vec<Arc<Delivery>> {
+        self.all.read().values().cloned().collect()
+    }
+
+    pub fn wake(&self, name: &str) {
+        if let Some(delivery) = self.all.read().get(name) {
+            delivery.wake.notify_one();
+        }
+    }
+
+    pub fn wake_all(&self) {
+        self.all.read().values().for_each(|delivery| delivery.wake.notify_one());
+    }
+}

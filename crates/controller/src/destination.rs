@@ -1,0 +1,134 @@
+//! From an Application's spec to its project and its cluster.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tiphys_cluster::{Cluster, Discovery, Door, Registration};
+use tiphys_model::names::IN_CLUSTER_SERVER;
+use tiphys_plan::{ClusterIdentity, Settings};
+use tiphys_render::Capabilities;
+
+use crate::Engine;
+use crate::claims::Claims;
+use crate::delivery::Record;
+use crate::orphans::Strays;
+use crate::problem::Problem;
+use crate::setup::Setup;
+
+/// A registered cluster that is in use.
+pub(crate) struct Site {
+    pub cluster: Arc<Cluster>,
+    pub claims: Arc<Claims>,
+    pub is_hub: bool,
+    pub strays: Strays,
+    /// What is known of the cluster must be no older than this.
+    known_since: Mutex<Instant>,
+    capabilities: Mutex<Option<(Arc<Discovery>, Arc<Capabilities>)>>,
+}
+
+impl Site {
+    /// Has the kinds looked up again, unless that has been done since `moment`.
+    pub fn doubt(&self, moment: Instant) {
+        let mut since = self.known_since.lock();
+        *since = moment.max(*since);
+    }
+
+    pub fn known_since(&self) -> Instant {
+        *self.known_since.lock()
+    }
+
+    pub async fn discovery(&self) -> Result<Arc<Discovery>, Problem> {
+        Ok(self.cluster.discovery(self.known_since()).await?)
+    }
+
+    pub fn capabilities(&self, discovery: &Arc<Discovery>) -> Arc<Capabilities> {
+        let mut known = self.capabilities.lock();
+        known.take_if(|(of, _)| !Arc::ptr_eq(of, discovery));
+        let derive = || {
+            let api_versions = discovery.api_versions().into_iter().collect();
+            (discovery.clone(), Arc::new(Capabilities { kube_version: discovery.version.clone(), api_versions }))
+        };
+        known.get_or_insert_with(derive).1.clone()
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Sites {
+    by_identity: BTreeMap<ClusterIdentity, Arc<Site>>,
+    /// By server. They outlive a change of credentials, and are shared by Secrets for one server.
+    claims: BTreeMap<String, Arc<Claims>>,
+}
+
+impl Sites {
+    pub fn list(&self) -> Vec<Arc<Site>> {
+        self.by_identity.values().cloned().collect()
+    }
+
+    /// Drops the connections and watches of clusters whose Secret has changed or gone.
+    pub fn retain(&mut self, registered: &[Arc<Registration>]) {
+        self.by_identity
+            .retain(|_, site| registered.iter().any(|current| Arc::ptr_eq(current, &site.cluster.registration)));
+    }
+}
+
+/// Everything that one pass over an Application works within.
+#[derive(Clone)]
+pub(crate) struct Scope {
+    pub setup: Arc<Setup>,
+    pub settings: Arc<Settings>,
+    pub site: Arc<Site>,
+    pub door: Door,
+}
+
+impl Scope {
+    pub fn identity(&self) -> &ClusterIdentity {
+        &self.site.cluster.registration.identity
+    }
+}
+
+impl Engine {
+    pub(crate) fn scope(&self, record: &Record) -> Result<Scope, Problem> {
+        let (app, setup) = (&record.app, self.setup());
+        let settings = setup.settings.clone().map_err(Problem::spec)?;
+        if let Some(unsupported) = &record.unsupported {
+            return Err(Problem::spec(unsupported));
+        }
+        let (destination, home) = (&app.spec.destination, &app.metadata.namespace);
+        let registration = setup.cluster(destination, app.spec.project_name())?;
+        let project = setup.project(app.spec.project_name())?;
+        if *home != self.config.namespace && !project.admits_applications_from(home) {
+            let message = format!(
+                "Applications in namespace {home} may not use project '{}'; list it in sourceNamespaces",
+                project.name
+            );
+            return Err(Problem::spec(message));
+        }
+        project.admits_destination(&registration.identity, &destination.namespace).map_err(Problem::spec)?;
+        let account = || project.service_account(&registration.identity.server, &destination.namespace, home);
+        let user = settings.impersonate.then(account).transpose();
+        let site = self.site(registration, &settings);
+        Ok(Scope { door: Door { cluster: site.cluster.clone(), project, user }, setup, settings, site })
+    }
+
+    fn site(&self, registration: &Arc<Registration>, settings: &Settings) -> Arc<Site> {
+        let mut sites = self.sites.lock();
+        let current = |site: &&Arc<Site>| {
+            Arc::ptr_eq(&site.cluster.registration, registration) && site.cluster.tracking == settings.tracking
+        };
+        if let Some(site) = sites.by_identity.get(&registration.identity).filter(current) {
+            return site.clone();
+        }
+        let server = registration.identity.server.as_str();
+        let is_hub =
+            server == IN_CLUSTER_SERVER || server == self.hub.config().cluster_url.to_string().trim_end_matches('/');
+        let claims = sites.claims.entry(if is_hub { IN_CLUSTER_SERVER } else { server }.into());
+        let claims = claims.or_insert_with(|| Arc::new(Claims::new(self.directory.clone()))).clone();
+        let cluster = Cluster::new(registration.clone(), self.hub.clone(), settings.tracking.clone(), claims.clone());
+        let (known_since, strays, capabilities) = (Mutex::new(Instant::now()), Strays::default(), Mutex::default());
+        let site = Arc::new(Site { cluster: Arc::new(cluster), claims, is_hub, strays, known_since, capabilities });
+        sites.by_identity.insert(registration.identity.clone(), site.clone());
+        site
+    }
+}

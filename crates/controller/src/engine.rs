@@ -1,0 +1,171 @@
+//! What all Applications share, and how it starts.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use parking_lot::Mutex;
+use rustc_hash::FxHashMap;
+use serde_json::Value;
+use tiphys_cluster::{Call, Client, Error, ExecPolicy, encode};
+use tiphys_model::{Application, ObjectExt};
+use tiphys_plan::Pattern;
+use tiphys_render::Renderer;
+use tiphys_source::{Sources, WebhookSecrets};
+use tokio::sync::{mpsc, watch};
+use tokio_util::task::AbortOnDropHandle;
+
+use crate::background::Pace;
+use crate::delivery::{Delivery, Directory};
+use crate::destination::Sites;
+use crate::events::{Event, Events};
+use crate::reconcile;
+use crate::repositories::Repositories;
+use crate::setup::Setup;
+
+const ARGO_CD_CONTROLLER: &str = "app.kubernetes.io/name=argocd-application-controller";
+
+pub struct Config {
+    /// The control namespace: settings, projects, Secrets and Applications.
+    pub namespace: String,
+    /// Other namespaces whose Applications are ours.
+    pub application_namespaces: Vec<Pattern>,
+    pub exec: ExecPolicy,
+    pub sources: Sources,
+    pub renderer: Renderer,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum StartError {
+    #[error(
+        "the hub has no Application or AppProject CRD; install them with `tiphys crds | kubectl apply --server-side -f -`"
+    )]
+    NoCrds,
+    #[error("cannot list {what} on the hub")]
+    Hub {
+        what: String,
+        #[source]
+        cause: Error,
+    },
+    #[error(
+        "Argo CD's controller is running in namespace {namespace} (pod {pod}), and the two would undo each other's work; \
+         stop it with `kubectl -n {namespace} scale statefulset argocd-application-controller --replicas=0`"
+    )]
+    ArgoCdIsRunning { namespace: String, pod: String },
+}
+
+pub struct Engine {
+    pub(crate) config: Config,
+    pub(crate) hub: Client,
+    pub(crate) setup: watch::Sender<Arc<Setup>>,
+    pub(crate) directory: Arc<Directory>,
+    pub(crate) sites: Mutex<Sites>,
+    pub(crate) repositories: Repositories,
+    pub(crate) events: Events,
+    pub(crate) pace: Pace,
+    /// Counts whatever may change what some Application wants.
+    changes: AtomicU64,
+    tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
+    /// One task for each Application. `None` until all state is loaded, and for good in an engine that only looks.
+    reconcilers: Mutex<Option<FxHashMap<Arc<str>, AbortOnDropHandle<()>>>>,
+}
+
+impl Engine {
+    /// Loads the hub's state, and changes nothing.
+    pub async fn observe(hub: Client, config: Config) -> Result<Arc<Self>, StartError> {
+        Ok(Self::connect(hub, config).await?.0)
+    }
+
+    /// Loads the hub's state, and then reconciles every Application until [`Engine::stop`].
+    pub async fn run(hub: Client, config: Config) -> Result<Arc<Self>, StartError> {
+        let namespace = config.namespace.clone();
+        let ((engine, events), ()) =
+            futures::try_join!(Self::connect(hub.clone(), config), ensure_alone(&hub, &namespace))?;
+        for unsupported in engine.setup().settings.iter().flat_map(|settings| &settings.unsupported) {
+            tracing::warn!("argocd-cm: {unsupported}");
+        }
+        *engine.reconcilers.lock() = Some(FxHashMap::default());
+        engine.directory.list().into_iter().for_each(|delivery| engine.begin(delivery));
+        engine.spawn(engine.clone().send_events(events));
+        engine.spawn(engine.clone().poll());
+        engine.spawn(engine.clone().release_projects());
+        Ok(engine)
+    }
+
+    async fn connect(hub: Client, config: Config) -> Result<(Arc<Self>, mpsc::Receiver<Event>), StartError> {
+        let (events, waiting) = Events::new();
+        let engine = Arc::new(Self {
+            directory: Arc::new(Directory::new(config.namespace.clone())),
+            config,
+            hub,
+            events,
+            setup: watch::Sender::new(Arc::new(Setup::empty())),
+            sites: Mutex::default(),
+            repositories: Repositories::new(),
+            pace: Pace::new(),
+            changes: AtomicU64::new(0),
+            tasks: Mutex::default(),
+            reconcilers: Mutex::default(),
+        });
+        engine.load().await.inspect_err(|_| engine.stop())?;
+        Ok((engine, waiting))
+    }
+
+    /// Stops at once. That is as safe as a crash: each step can be repeated.
+    pub fn stop(&self) {
+        self.reconcilers.lock().take();
+        self.tasks.lock().clear();
+    }
+
+    pub fn each_application(&self, mut visit: impl FnMut(&Application)) {
+        self.directory.list().iter().for_each(|delivery| visit(&delivery.record().app));
+    }
+
+    pub fn webhook_secrets(&self) -> Arc<WebhookSecrets> {
+        self.setup().webhook_secrets.clone()
+    }
+
+    pub(crate) fn setup(&self) -> Arc<Setup> {
+        self.setup.borrow().clone()
+    }
+
+    pub(crate) fn changes(&self) -> u64 {
+        self.changes.load(Ordering::SeqCst)
+    }
+
+    pub(crate) fn note_change(&self) {
+        self.changes.fetch_add(1, Ordering::SeqCst);
+    }
+
+    pub(crate) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
+        self.tasks.lock().push(AbortOnDropHandle::new(tokio::spawn(task)));
+    }
+
+    pub(crate) fn is_running(&self) -> bool {
+        self.reconcilers.lock().is_some()
+    }
+
+    pub(crate) fn begin(self: &Arc<Self>, delivery: Arc<Delivery>) {
+        if let Some(reconcilers) = &mut *self.reconcilers.lock() {
+            let start =
+                || AbortOnDropHandle::new(tokio::spawn(reconcile::keep_delivered(self.clone(), delivery.clone())));
+            reconcilers.entry(delivery.name.clone()).or_insert_with(start);
+        }
+    }
+
+    pub(crate) fn end(&self, name: &str) {
+        self.reconcilers.lock().as_mut().and_then(|reconcilers| reconcilers.remove(name));
+    }
+}
+
+async fn ensure_alone(hub: &Client, namespace: &str) -> Result<(), StartError> {
+    let path = format!("/api/v1/namespaces/{}/pods?labelSelector={}", encode(namespace), encode(ARGO_CD_CONTROLLER));
+    let pods: Value =
+        hub.json(&Call::get(path)).await.map_err(|cause| StartError::Hub { what: "pods".into(), cause })?;
+    let is_ready = |pod: &&Value| {
+        pod["status"]["conditions"].items().iter().any(|c| c["type"] == "Ready" && c["status"] == "True")
+    };
+    match pods["items"].items().iter().find(is_ready) {
+        Some(pod) => Err(StartError::ArgoCdIsRunning { namespace: namespace.into(), pod: pod.name().into() }),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,114 @@
+//! Kubernetes Events for what happens to Applications. They are sent one at a time, behind the work itself.
+
+use http::Method;
+use serde_json::{Value, json};
+use tiphys_cluster::{Call, Client, encode};
+use tiphys_model::names::API_VERSION;
+use tiphys_model::{Application, HealthStatus, OperationState, Phase};
+use tiphys_plan::operation;
+use tokio::sync::mpsc;
+
+/// Past this, events are dropped: the status holds the same facts.
+const MOST_WAITING: usize = 8192;
+
+pub(crate) struct Event {
+    namespace: String,
+    name: String,
+    uid: String,
+    reason: &'static str,
+    message: String,
+    is_warning: bool,
+    at: jiff::Timestamp,
+}
+
+pub(crate) struct Events(mpsc::Sender<Event>);
+
+impl Events {
+    pub fn new() -> (Self, mpsc::Receiver<Event>) {
+        let (sender, receiver) = mpsc::channel(MOST_WAITING);
+        (Self(sender), receiver)
+    }
+
+    pub fn announce(&self, old: &Application, new: &Application) {
+        for (reason, message, is_warning) in changes(old, new) {
+            let metadata = &new.metadata;
+            tracing::info!(application = metadata.name, "{message}");
+            let (namespace, name, uid) = (metadata.namespace.clone(), metadata.name.clone(), metadata.uid.clone());
+            let event = Event { namespace, name, uid, reason, message, is_warning, at: jiff::Timestamp::now() };
+            self.0.try_send(event).unwrap_or_default();
+        }
+    }
+}
+
+/// Each as a reason, a message, and whether it is a warning.
+fn changes(old: &Application, new: &Application) -> Vec<(&'static str, String, bool)> {
+    let mut events = Vec::new();
+    let (before, after) = (&old.status, &new.status);
+    if let Some(state) = after.operation_state.as_ref().filter(|_| before.operation_state != after.operation_state) {
+        let revision = state.sync_result.as_ref().map(|result| result.all_revisions().join(", ")).unwrap_or_default();
+        let was_running = before.operation_state.as_ref().is_some_and(|state| !state.phase.is_final());
+        if !was_running && state.operation.initiated_by.automated {
+            events.push(("OperationStarted", format!("Initiated automated sync to '{revision}'"), false));
+        } else if !was_running {
+            let who = Some(state.operation.initiated_by.username.as_str()).filter(|name| !name.is_empty());
+            events.push((
+                "OperationStarted",
+                format!("{} initiated sync to {revision}", who.unwrap_or("Unknown user")),
+                false,
+            ));
+        }
+        if state.phase.is_final() {
+            events.push(("OperationCompleted", completion(state, &revision), state.phase != Phase::Succeeded));
+        }
+    }
+    if before.sync.status != after.sync.status {
+        events.push((
+            "ResourceUpdated",
+            format!("Updated sync status: {} -> {}", before.sync.status, after.sync.status),
+            false,
+        ));
+    }
+    if before.health.status != after.health.status {
+        let word = |health: Option<HealthStatus>| health.unwrap_or_default();
+        let message = format!("Updated health status: {} -> {}", word(before.health.status), word(after.health.status));
+        events.push(("ResourceUpdated", message, false));
+    }
+    let is_new = |kind: &str| before.conditions.iter().all(|old| old.kind != kind);
+    let errors = after.conditions.iter().filter(|condition| condition.is_error() && is_new(&condition.kind));
+    events.extend(errors.map(|error| ("StatusRefreshed", format!("{}: {}", error.kind, error.message), true)));
+    events
+}
+
+fn completion(state: &OperationState, revision: &str) -> String {
+    let what = if operation::is_selective(state) { "Partial sync operation" } else { "Sync operation" };
+    match state.phase {
+        Phase::Succeeded => format!("{what} to {revision} succeeded"),
+        _ => format!("{what} to {revision} failed: {}", state.message),
+    }
+}
+
+impl Event {
+    fn object(&self) -> Value {
+        let at = tiphys_model::Time::from(self.at);
+        let prefix = &self.name[..self.name.floor_char_boundary(200)];
+        json!({
+            "metadata": {"name": format!("{}.{:x}", prefix.trim_end_matches(['.', '-']), self.at.as_nanosecond())},
+            "involvedObject": {
+                "apiVersion": API_VERSION, "kind": "Application",
+                "namespace": self.namespace, "name": self.name, "uid": self.uid,
+            },
+            "source": {"component": "tiphys"},
+            "reason": self.reason,
+            "message": self.message,
+            "type": if self.is_warning { "Warning" } else { "Normal" },
+            "firstTimestamp": at, "lastTimestamp": at, "count": 1,
+        })
+    }
+
+    pub async fn send(&self, hub: &Client) {
+        let path = format!("/api/v1/namespaces/{}/events", encode(&self.namespace));
+        if let Err(error) = hub.send(&Call::with_body(Method::POST, path, &self.object())).await {
+            tracing::debug!(%error, "cannot record an event");
+        }
+    }
+}

@@ -1,0 +1,35 @@
+//! Keeps Applications delivered. It gathers what the planner needs, carries out what the planner decides, and writes
+//! the status. It serves no HTTP.
+
+mod background;
+mod claims;
+mod comparer;
+mod deletion;
+mod delivery;
+mod destination;
+mod driver;
+mod engine;
+mod events;
+mod handover;
+mod hub;
+mod ledger;
+mod mirror;
+mod orphans;
+mod problem;
+mod reconcile;
+mod rehearsal;
+mod repositories;
+mod setup;
+mod target;
+mod writer;
+
+pub use engine::{Config, Engine, StartError};
+pub use hub::applications_path;
+pub use rehearsal::{Change, Rehearsal};
+
+/// Enough for the deepest object that an API server accepts. Only the pages that are used take memory.
+pub const STACK_BYTES: usize = 64 << 20;
+
+fn now() -> tiphys_model::Time {
+    jiff::Timestamp::now().into()
+}

@@ -1,0 +1,187 @@
+//! The operator's configuration on the hub: settings, projects, repositories and clusters.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use base64::Engine as _;
+use base64::prelude::BASE64_STANDARD;
+use serde_json::Value;
+use tiphys_cluster::{ExecPolicy, Registration};
+use tiphys_health::Checks;
+use tiphys_model::names::{IN_CLUSTER_SERVER, SECRET_TYPE_LABEL};
+use tiphys_model::{AppProject, Destination, ObjectExt, Strings};
+use tiphys_plan::{Project, Settings};
+use tiphys_source::{Keyring, RepositorySecret, WebhookSecrets};
+
+use crate::problem::{Cause, Problem};
+
+const SETTINGS: &str = "argocd-cm";
+const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
+const CERTIFICATES: &str = "argocd-tls-certs-cm";
+const SECRET_SETTINGS: &str = "argocd-secret";
+
+type SecretData = BTreeMap<String, Vec<u8>>;
+type Rules = Result<Arc<Project>, String>;
+
+#[derive(PartialEq)]
+pub(crate) struct Secret {
+    kind: String,
+    data: SecretData,
+}
+
+pub(crate) fn read_secret(object: Value) -> Option<Secret> {
+    let kind = object["metadata"]["labels"][SECRET_TYPE_LABEL].text();
+    let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
+    let data = object["data"].as_object().into_iter().flatten().filter_map(decode);
+    (!kind.is_empty() || object.name() == SECRET_SETTINGS).then(|| Secret { kind: kind.into(), data: data.collect() })
+}
+
+pub(crate) fn read_config_map(mut object: Value) -> Option<Strings> {
+    let wanted = [SETTINGS, KNOWN_HOSTS, CERTIFICATES].contains(&object.name());
+    wanted.then(|| serde_json::from_value(object["data"].take()).unwrap_or_default())
+}
+
+pub(crate) fn read_project(object: Value) -> Option<AppProject> {
+    serde_json::from_value(object).ok()
+}
+
+/// One consistent view of it all. Each change makes a new one.
+#[derive(Clone)]
+pub(crate) struct Setup {
+    pub settings: Result<Arc<Settings>, String>,
+    pub raw_settings: Arc<Strings>,
+    pub checks: Arc<Checks>,
+    /// Grows whenever the three above change.
+    pub settings_version: u64,
+    pub keyring: Arc<Keyring>,
+    pub webhook_secrets: Arc<WebhookSecrets>,
+    pub projects: Arc<BTreeMap<String, (AppProject, Rules)>>,
+    pub clusters: Arc<Vec<Arc<Registration>>>,
+    repository_secrets: Arc<Vec<(String, bool, SecretData)>>,
+    trust: Arc<(String, Strings)>,
+    project_repositories: Arc<BTreeMap<String, Vec<String>>>,
+}
+
+impl Setup {
+    pub fn empty() -> Self {
+        Self {
+            settings: Settings::new(&Strings::new()).map(Arc::new),
+            raw_settings: Arc::default(),
+            checks: Arc::default(),
+            settings_version: 0,
+            keyring: Arc::new(Keyring::new(Vec::new(), "", Strings::new())),
+            webhook_secrets: Arc::default(),
+            projects: Arc::default(),
+            clusters: Arc::default(),
+            repository_secrets: Arc::default(),
+            trust: Arc::default(),
+            project_repositories: Arc::default(),
+        }
+    }
+
+    pub fn set_config_maps(&mut self, maps: &BTreeMap<String, Strings>) {
+        let data = |name| maps.get(name).cloned().unwrap_or_default();
+        let settings = data(SETTINGS);
+        if settings != *self.raw_settings {
+            self.settings = Settings::new(&settings).map(Arc::new);
+            self.checks = Arc::new(Checks::from_settings(&settings));
+            self.raw_settings = Arc::new(settings);
+            self.settings_version += 1;
+        }
+        self.trust = Arc::new((data(KNOWN_HOSTS).remove("ssh_known_hosts").unwrap_or_default(), data(CERTIFICATES)));
+        self.make_keyring();
+    }
+
+    pub fn set_secrets(&mut self, secrets: &BTreeMap<String, Secret>, exec: &ExecPolicy) {
+        let of_kind = |kind| secrets.iter().filter(move |(_, secret)| secret.kind == kind);
+        let registrations =
+            of_kind("cluster").map(|(name, secret)| Registration::from_secret(name, &secret.data, exec));
+        // An unchanged registration keeps its identity, and so its connections and watches.
+        let old: BTreeMap<_, _> = self.clusters.iter().map(|old| (&old.identity, old)).collect();
+        let reuse = |new: Registration| {
+            old.get(&new.identity).filter(|old| ****old == new).map_or_else(|| new.into(), |old| Arc::clone(old))
+        };
+        let mut clusters: Vec<Arc<Registration>> = registrations.map(reuse).collect();
+        if !clusters
+            .iter()
+            .any(|cluster| cluster.identity.server == IN_CLUSTER_SERVER && cluster.identity.project.is_empty())
+        {
+            clusters.push(reuse(Registration::in_cluster()));
+        }
+        self.clusters = Arc::new(clusters);
+
+        let mut scoped = BTreeMap::<String, Vec<String>>::new();
+        for (_, secret) in of_kind("repository") {
+            let text =
+                |key| secret.data.get(key).map(|value: &Vec<u8>| String::from_utf8_lossy(value).trim().to_owned());
+            if let (Some(project), Some(url)) = (text("project"), text("url")) {
+                scoped.entry(project).or_default().push(url);
+            }
+        }
+        self.project_repositories = Arc::new(scoped);
+        let repositories = of_kind("repository").chain(of_kind("repo-creds"));
+        let repositories =
+            repositories.map(|(name, secret)| (name.clone(), secret.kind == "repo-creds", secret.data.clone()));
+        self.repository_secrets = Arc::new(repositories.collect());
+        let webhooks = secrets.get(SECRET_SETTINGS).map(|secret| WebhookSecrets::from_settings(&secret.data));
+        self.webhook_secrets = Arc::new(webhooks.unwrap_or_default());
+        self.make_keyring();
+    }
+
+    fn make_keyring(&mut self) {
+        let secrets = self.repository_secrets.iter().cloned();
+        let secrets = secrets.map(|(name, is_template, data)| RepositorySecret { name, is_template, data });
+        self.keyring = Arc::new(Keyring::new(secrets.collect(), &self.trust.0, self.trust.1.clone()));
+    }
+
+    pub fn set_projects(&mut self, projects: &BTreeMap<String, AppProject>) {
+        let compile = |(name, project): (&String, &AppProject)| {
+            let known =
+                self.projects.get(name).filter(|(old, _)| old.spec == project.spec).map(|(_, rules)| rules.clone());
+            (name.clone(), (project.clone(), known.unwrap_or_else(|| Project::new(project).map(Arc::new))))
+        };
+        self.projects = Arc::new(projects.iter().map(compile).collect());
+    }
+
+    pub fn project(&self, name: &str) -> Result<Arc<Project>, Problem> {
+        let missing = || Problem::spec(format!("Application referencing project {name} which does not exist"));
+        self.projects.get(name).ok_or_else(missing)?.1.clone().map_err(Problem::spec)
+    }
+
+    pub fn repositories_of(&self, project: &str) -> &[String] {
+        self.project_repositories.get(project).map_or(&[], Vec::as_slice)
+    }
+
+    /// The project's own Secret comes first and another project's last, so that no tenant can redirect another.
+    pub fn cluster(&self, destination: &Destination, project: &str) -> Result<&Arc<Registration>, Problem> {
+        let (server, name) = (destination.server.trim_end_matches('/'), &destination.name);
+        if server.is_empty() == name.is_empty() {
+            return Err(Problem::spec("the destination needs either a server or a name, and not both"));
+        }
+        let named = self.clusters.iter().filter(|cluster| match server {
+            "" => cluster.identity.name == *name,
+            _ => cluster.identity.server == server,
+        });
+        let rank =
+            |cluster: &&Arc<Registration>| (cluster.identity.project != project, !cluster.identity.project.is_empty());
+        let missing = || {
+            Problem::new(
+                Cause::NoCluster,
+                format!("cluster {:?} is not registered; add its cluster Secret", format!("{server}{name}")),
+            )
+        };
+        let best = named.clone().min_by_key(rank).ok_or_else(missing)?;
+        if let Some(other) =
+            named.into_iter().find(|other| rank(other) == rank(&best) && other.identity.server != best.identity.server)
+        {
+            let servers = format!("{} and {}", best.identity.server, other.identity.server);
+            return Err(Problem::spec(format!("there are several clusters named {name}: {servers}")));
+        }
+        if best.identity.server == IN_CLUSTER_SERVER
+            && self.settings.as_ref().is_ok_and(|settings| !settings.in_cluster)
+        {
+            return Err(Problem::spec("the hub is not a destination, since cluster.inClusterEnabled is false"));
+        }
+        Ok(best)
+    }
+}

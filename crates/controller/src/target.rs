@@ -1,0 +1,264 @@
+//! From an Application's sources to its desired objects: fetch, render, place.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Instant;
+
+use futures::future::{BoxFuture, FutureExt, try_join_all};
+use parking_lot::Mutex;
+use tiphys_cluster::Discovery;
+use tiphys_model::names::{annotation, condition};
+use tiphys_model::{Application, Condition, KindId, NamespaceMetadata, Source, SourceType};
+use tiphys_plan::{Desired, Placement, SyncOptions, digest, operation};
+use tiphys_render::{AppFacts, Fetcher, Job, Rendered, Reuse};
+use tiphys_snapshot::{Fetched, Remote, RemoteError};
+use tiphys_source::Access;
+
+use crate::Engine;
+use crate::delivery::Delivery;
+use crate::destination::Scope;
+use crate::problem::{Cause, Problem};
+
+/// The current desired state, and that of a sync that is still running.
+const PREPARED_KEPT: usize = 2;
+
+/// A desired state, and what it was made from.
+pub(crate) struct Prepared {
+    pub desired: Desired,
+    pub discovery: Arc<Discovery>,
+    inputs: u64,
+}
+
+#[derive(Clone)]
+pub(crate) struct Target {
+    pub prepared: Arc<Prepared>,
+    /// One for each source.
+    pub revisions: Vec<String>,
+    pub source_types: Vec<SourceType>,
+    pub warnings: Vec<Condition>,
+}
+
+impl Target {
+    pub fn desired(&self) -> &Desired {
+        &self.prepared.desired
+    }
+}
+
+/// What to render.
+pub(crate) struct Order<'a> {
+    pub app: &'a Application,
+    /// Each source, with the revision to take.
+    pub sources: Vec<(&'a Source, &'a str)>,
+    pub options: SyncOptions,
+    pub reuse: Reuse,
+}
+
+fn remote(source: &Source, revision: &str) -> Remote {
+    let (url, revision) = (source.repo_url.clone(), revision.to_owned());
+    if !source.chart.is_empty() {
+        Remote::Chart { repository: url, name: source.chart.clone(), version: revision }
+    } else if url.starts_with("oci://") {
+        Remote::Oci { url, revision }
+    } else {
+        Remote::Git { url, revision }
+    }
+}
+
+fn check(source: &Source, scope: &Scope) -> Result<(), String> {
+    if source.repo_url.is_empty() {
+        return Err("a source needs a repoURL".into());
+    }
+    if !source.chart.is_empty() && !source.reference.is_empty() {
+        return Err("a chart cannot be a ref source".into());
+    }
+    if source.path.is_empty() && source.chart.is_empty() && source.reference.is_empty() {
+        return Err("a source needs a path, a chart or a ref".into());
+    }
+    let project = &scope.door.project;
+    project.admits_source(&source.repo_url, scope.setup.repositories_of(&project.name))
+}
+
+/// Fetches for one source's render, and notes what it asked for.
+struct Errand {
+    engine: Arc<Engine>,
+    access: Access,
+    asked: Arc<Mutex<Vec<Remote>>>,
+}
+
+impl Fetcher for Errand {
+    fn fetch(&self, remote: Remote) -> BoxFuture<'static, Result<Fetched, RemoteError>> {
+        self.asked.lock().push(remote.clone());
+        let (engine, access) = (self.engine.clone(), self.access.clone());
+        async move { Ok(engine.fetch(&remote, &access).await?) }.boxed()
+    }
+}
+
+impl Engine {
+    /// What the Application wants now. Its claims and the repositories that it follows are brought up to date.
+    pub(crate) async fn current_target(
+        self: &Arc<Self>,
+        delivery: &Delivery,
+        app: &Application,
+        scope: &Scope,
+        reuse: Reuse,
+    ) -> Result<Target, Problem> {
+        let sources: Vec<_> =
+            app.spec.all_sources().iter().map(|source| (source, source.target_revision.as_str())).collect();
+        let own: Vec<Remote> = sources.iter().map(|(source, revision)| remote(source, revision)).collect();
+        {
+            // Followed before the fetch, so that a push during it is not missed.
+            let mut followed = delivery.remotes.lock();
+            let new: Vec<Remote> = own.iter().filter(|remote| !followed.contains(remote)).cloned().collect();
+            followed.extend(new);
+        }
+        let unfetched = *delivery.unfetched_since.lock();
+        if let Some(moment) = unfetched {
+            self.demand_for(delivery, app, moment).await;
+            delivery.unfetched_since.lock().take_if(|since| *since == moment);
+        }
+        let asked = Arc::new(Mutex::new(own.clone()));
+        let order = Order { app, sources, options: operation::options(app, None), reuse };
+        let target = self.make_target(delivery, &order, scope, &asked).await;
+        *delivery.remotes.lock() = std::mem::take(&mut asked.lock());
+        let target = target?;
+        own.iter().zip(&target.revisions).for_each(|(remote, revision)| self.resolved(remote, revision));
+        let objects = target.desired().objects.iter().filter(|wanted| !wanted.named_per_run);
+        scope.site.claims.stake(
+            delivery,
+            target.desired().digest,
+            objects.map(|wanted| (wanted.key.clone(), wanted.digest)),
+        );
+        Ok(target)
+    }
+
+    /// Has every repository that the Application uses asked again, unless that has been done since `moment`.
+    pub(crate) async fn demand_for(&self, delivery: &Delivery, app: &Application, moment: Instant) {
+        let mut urls: Vec<String> = delivery.remotes.lock().iter().map(|remote| remote.url().to_owned()).collect();
+        urls.extend(app.spec.all_sources().iter().map(|source| source.repo_url.clone()));
+        self.demand(urls, moment).await;
+    }
+
+    /// What a sync to given revisions wants.
+    pub(crate) async fn pinned_target(
+        self: &Arc<Self>,
+        delivery: &Delivery,
+        order: &Order<'_>,
+        scope: &Scope,
+    ) -> Result<Target, Problem> {
+        self.make_target(delivery, order, scope, &Arc::default()).await
+    }
+
+    async fn make_target(
+        self: &Arc<Self>,
+        delivery: &Delivery,
+        order: &Order<'_>,
+        scope: &Scope,
+        asked: &Arc<Mutex<Vec<Remote>>>,
+    ) -> Result<Target, Problem> {
+        if order.sources.is_empty() {
+            return Err(Problem::spec("an Application needs a source"));
+        }
+        order.sources.iter().try_for_each(|(source, _)| check(source, scope)).map_err(Problem::spec)?;
+        let project = &scope.door.project.name;
+        let access = scope.setup.keyring.access(project);
+        let access_for = |source: &Source| match &source.helm {
+            Some(helm) if helm.pass_credentials => access.passing_credentials(),
+            _ => access.clone(),
+        };
+        let fetches = order.sources.iter().map(|(source, revision)| {
+            let (remote, access) = (remote(source, revision), access_for(source));
+            async move { self.fetch(&remote, &access).await.map_err(|error| Problem::new(Cause::Fetch, error)) }
+        });
+        let (fetched, discovery) =
+            futures::try_join!(try_join_all(fetches.collect::<Vec<_>>()), scope.site.discovery())?;
+
+        let pairs = || order.sources.iter().map(|(source, _)| *source).zip(&fetched);
+        let mut refs = BTreeMap::new();
+        for (source, fetched) in pairs().filter(|(source, _)| !source.reference.is_empty()) {
+            if refs.insert(source.reference.clone(), fetched.clone()).is_some() {
+                return Err(Problem::spec(format!("several sources have the ref {}", source.reference)));
+            }
+        }
+        let namespace = &order.app.spec.destination.namespace;
+        let facts =
+            AppFacts { name: delivery.name.to_string(), namespace: namespace.clone(), project: project.clone() };
+        let mut renders = Vec::new();
+        for (source, fetched) in pairs() {
+            let job = (!source.path.is_empty() || !source.chart.is_empty()).then(|| Job {
+                refs: refs.clone(),
+                app: facts.clone(),
+                cluster: scope.site.capabilities(&discovery),
+                settings: scope.setup.raw_settings.clone(),
+                reuse: order.reuse,
+                ..Job::new(source.clone(), fetched.clone())
+            });
+            let errand = Errand {
+                engine: self.clone(),
+                access: access_for(source).borrowing_from(&source.repo_url),
+                asked: asked.clone(),
+            };
+            renders.push(self.render(job, errand));
+        }
+        let rendered = try_join_all(renders).await?;
+
+        let prepared = prepare(delivery, order, scope, &rendered, discovery)?;
+        let said = rendered.iter().flatten().flat_map(|rendered| &rendered.warnings);
+        let mut warnings: Vec<_> = said.map(|warning| Condition::new(condition::RENDER, warning)).collect();
+        warnings.extend(prepared.desired.warnings.iter().cloned());
+        Ok(Target {
+            prepared,
+            warnings,
+            revisions: fetched.into_iter().map(|fetched| fetched.revision).collect(),
+            source_types: rendered
+                .iter()
+                .map(|rendered| rendered.as_ref().map_or(SourceType::None, |r| r.source_type))
+                .collect(),
+        })
+    }
+
+    /// A source that only lends its files has no job.
+    async fn render(&self, job: Option<Job>, errand: Errand) -> Result<Option<Arc<Rendered>>, Problem> {
+        let Some(job) = job else { return Ok(None) };
+        let rendered = self.config.renderer.render(job, Arc::new(errand)).await;
+        rendered
+            .map(Some)
+            .map_err(|error| Problem::new(if error.is_transient() { Cause::Fetch } else { Cause::Render }, error))
+    }
+}
+
+fn prepare(
+    delivery: &Delivery,
+    order: &Order,
+    scope: &Scope,
+    rendered: &[Option<Arc<Rendered>>],
+    discovery: Arc<Discovery>,
+) -> Result<Arc<Prepared>, Problem> {
+    let (app, no_metadata) = (order.app, NamespaceMetadata::default());
+    let metadata = app.spec.sync_policy.managed_namespace_metadata.as_ref().unwrap_or(&no_metadata);
+    let placement = Placement {
+        application: &delivery.name,
+        server: &scope.identity().server,
+        namespace: &app.spec.destination.namespace,
+        settings: &scope.settings,
+        is_namespaced: &|kind: &KindId| {
+            discovery.at_any_version(kind).ok().flatten().map(|resource| resource.namespaced)
+        },
+        keep_generated: app.metadata.annotations.get(annotation::ROTATE_GENERATED).is_none_or(|value| value != "true"),
+        create_namespace: order.options.create_namespace().then_some(metadata),
+    };
+    let inputs = digest((
+        rendered.iter().flatten().map(|rendered| rendered.digest).collect::<Vec<_>>(),
+        (scope.setup.settings_version, placement.server, placement.namespace, placement.keep_generated),
+        placement.create_namespace.map(|metadata| (&metadata.labels, &metadata.annotations)),
+    ));
+    let mut kept = delivery.prepared.lock();
+    if let Some(known) = kept.iter().find(|known| known.inputs == inputs && Arc::ptr_eq(&known.discovery, &discovery)) {
+        return Ok(known.clone());
+    }
+    let manifests = rendered.iter().flatten().flat_map(|rendered| &rendered.manifests);
+    let desired = Desired::new(manifests, &placement).map_err(|cause| Problem::new(Cause::Render, cause))?;
+    let prepared = Arc::new(Prepared { desired, discovery: discovery.clone(), inputs });
+    kept.insert(0, prepared.clone());
+    kept.truncate(if app.operation.is_some() { PREPARED_KEPT } else { 1 });
+    Ok(prepared)
+}
