@@ -30,8 +30,6 @@ pub(crate) struct Context<'a> {
     warnings: RefCell<Vec<String>>,
 }
 
-// The adapters that use the rest of these are still to come.
-#[allow(dead_code)]
 impl<'a> Context<'a> {
     pub fn new(
         job: &'a Job,

@@ -173,23 +173,85 @@ async fn a_render_that_used_randomness_is_kept_but_never_shared() {
     }
 }
 
-#[cfg(target_os = "linux")]
 #[tokio::test]
-async fn a_worker_is_confined_and_is_replaced_when_killed() {
+async fn what_a_worker_has_parsed_before_is_still_an_input() {
+    let chart = "{apiVersion: v2, name: a, version: 1.0.0}";
+    let sources: [(&[_], _); 3] = [
+        (&[("app/main.jsonnet", "import '../shared/a.json'")], "shared/a.json"),
+        (
+            &[("app/kustomization.yaml", "resources: [../base]"), ("base/kustomization.yaml", "resources: [a.yaml]")],
+            "base/a.yaml",
+        ),
+        (&[("app/Chart.yaml", chart), ("app/charts/inner/Chart.yaml", chart)], "app/charts/inner/templates/a.yaml"),
+    ];
+    let renderer = renderer(Limits::default());
+    for (files, shared) in sources {
+        for content in ["one", "two", "one"].map(json_of) {
+            for name in ["first", "second"] {
+                let rendered = render(&renderer, job(name, &[files, &[(shared, &content)]].concat())).await.unwrap();
+                assert_eq!(*rendered.manifests[0].json, content, "{shared}");
+            }
+        }
+    }
+}
+
+#[cfg(target_os = "linux")]
+mod processes {
+    use std::fs;
+
     use rustix::process::{Pid, Signal, kill_process};
 
-    // The odd size shows in its limits, which tells this test's worker from those of the others.
-    let renderer = renderer(Limits { memory: 1_000_000_007, ..Limits::default() });
-    assert_plain_manifests_render(&renderer, "before").await;
-    let read = |pid: &str, name| std::fs::read_to_string(format!("/proc/{pid}/{name}")).unwrap_or_default();
-    let threads = std::fs::read_dir("/proc/self/task").unwrap().flatten();
-    let children: String = threads.flat_map(|thread| std::fs::read_to_string(thread.path().join("children"))).collect();
-    let pid = children.split_whitespace().find(|pid| read(pid, "limits").contains(" 4415919118 ")).unwrap();
+    use super::*;
 
-    assert_eq!(std::fs::read(format!("/proc/{pid}/environ")).unwrap(), b"");
-    assert!(read(pid, "status").contains("NoNewPrivs:\t1"));
-    kill_process(Pid::from_raw(pid.parse().unwrap()).unwrap(), Signal::KILL).unwrap();
-    assert_plain_manifests_render(&renderer, "after").await;
+    /// A renderer and its one worker. The `odd` bytes show in the worker's limits, which tells it from other tests'.
+    async fn one_worker(odd: usize) -> (Renderer, Pid) {
+        let renderer =
+            renderer(Limits { memory: 1_000_000_000 + odd, deadline: Duration::from_secs(1), ..Limits::default() });
+        assert_plain_manifests_render(&renderer, "before").await;
+        let threads = fs::read_dir("/proc/self/task").unwrap().flatten();
+        let children: String = threads.flat_map(|thread| fs::read_to_string(thread.path().join("children"))).collect();
+        let data_limit = format!(" {} ", 4_415_919_104 + 2 * odd);
+        let is_ours =
+            |pid: &&str| fs::read_to_string(format!("/proc/{pid}/limits")).is_ok_and(|all| all.contains(&data_limit));
+        (renderer, Pid::from_raw(children.split_whitespace().find(is_ours).unwrap().parse().unwrap()).unwrap())
+    }
+
+    /// Returns once the signal has put the process in `state`.
+    fn signal(pid: Pid, signal: Signal, state: char) {
+        kill_process(pid, signal).unwrap();
+        while !fs::read_to_string(format!("/proc/{pid}/status")).unwrap().contains(&format!("State:\t{state}")) {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+    }
+
+    #[tokio::test]
+    async fn a_worker_is_confined_and_is_replaced_when_killed() {
+        let (renderer, pid) = one_worker(1).await;
+        assert_eq!(fs::read(format!("/proc/{pid}/environ")).unwrap(), b"");
+        assert!(fs::read_to_string(format!("/proc/{pid}/status")).unwrap().contains("NoNewPrivs:\t1"));
+        signal(pid, Signal::KILL, 'Z');
+        assert_plain_manifests_render(&renderer, "after").await;
+    }
+
+    #[tokio::test]
+    async fn after_a_crash_the_next_commit_is_tried() {
+        let (renderer, pid) = one_worker(2).await;
+        signal(pid, Signal::ABORT, 'Z');
+        let commit = |other| job("web", &[("app/a.yaml", &config_map("a")), ("other", other)]);
+        let crashed = render(&renderer, commit("1")).await.unwrap_err();
+        assert!(crashed.to_string().starts_with("the render crashed (signal: 6"), "{crashed}");
+        assert_eq!(render(&renderer, commit("1")).await.unwrap_err(), crashed);
+        assert_eq!(render(&renderer, commit("2")).await.unwrap().manifests.len(), 1);
+    }
+
+    #[tokio::test]
+    async fn a_worker_that_hangs_is_killed_by_its_parent() {
+        let (renderer, pid) = one_worker(3).await;
+        signal(pid, Signal::STOP, 'T');
+        let error = render(&renderer, job("web", &[("app/a.yaml", "")])).await.unwrap_err();
+        assert!(error.to_string().starts_with("the render passed its time limit of 1s"), "{error}");
+        assert!(!fs::exists(format!("/proc/{pid}")).unwrap());
+    }
 }
 
 #[tokio::test]
