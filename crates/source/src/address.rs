@@ -132,6 +132,13 @@ impl Address {
         Ok(url)
     }
 
+    /// As a project's rules would name it: with the user, and without the password.
+    pub fn spelled(&self) -> String {
+        let shown = self.to_string();
+        let at = shown.find("://").map_or(0, |scheme| scheme + 3);
+        if self.user.is_empty() { shown } else { format!("{}{}@{}", &shown[..at], self.user, &shown[at..]) }
+    }
+
     /// Another repository on the same server, as a submodule's `../name` means it.
     pub fn relative(&self, step: &str) -> Self {
         let joined = path::join(&self.path, step);

@@ -53,6 +53,13 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         value
     }
 
+    pub fn keys(&self) -> Vec<K>
+    where
+        K: Clone,
+    {
+        self.held.lock().slots.iter().map(|(key, _)| key.clone()).collect()
+    }
+
     /// For a budget that counts values.
     pub fn get_or_make<E>(&self, key: K, make: impl FnOnce() -> Result<V, E>) -> Result<V, E> {
         self.get(&key).map_or_else(|| Ok(self.add(key, make()?, 1)), Ok)

@@ -26,11 +26,25 @@ impl<T: Clone> Fresh<T> {
     where
         F: Future<Output = Result<T>> + Send,
     {
-        if let Some(answer) = self.asked_since(since) {
+        self.get_if(since, |_| true, ask).await
+    }
+
+    /// Like [`get`](Self::get), and asks again if the answer at hand does not suit.
+    pub async fn get_if<F>(
+        &self,
+        since: Instant,
+        suits: impl Fn(&T) -> bool,
+        ask: impl FnOnce(Option<T>) -> F,
+    ) -> Result<T>
+    where
+        F: Future<Output = Result<T>> + Send,
+    {
+        let at_hand = || self.asked_since(since).filter(|answer| answer.as_ref().map_or(true, &suits));
+        if let Some(answer) = at_hand() {
             return answer;
         }
         let _turn = self.asking.lock().await;
-        if let Some(answer) = self.asked_since(since) {
+        if let Some(answer) = at_hand() {
             return answer;
         }
         let previous = self.latest.lock().as_ref().and_then(|(_, answer)| answer.as_ref().ok().cloned());

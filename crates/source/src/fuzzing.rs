@@ -26,3 +26,39 @@ pub fn webhook(body: &[u8]) {
         let _ = ["HEAD", "main", "1.x"].map(|revision| push.concerns("https://git.example.com/app", revision));
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn damaged_input_never_panics() {
+        let listing = format!("0040{} HEAD\0shallow thin-p0000", "a".repeat(40));
+        let samples = [
+            &listing,
+            "000eversion 2\n0012fetch=shallow\n0000",
+            "000dpackfile\n0009\u{1}PACK0008\u{3}bad0000",
+            "[submodule \"é\"]\n\tpath = a/b\n\turl = \"../c\" # note\n",
+            "entries:\n  web:\n  - &a {version: 1.0.0, urls: [a]}\n  - <<: [*a]\n",
+            "Bearer realm=\"https://é.example\",service=a",
+            "ssh://me:é@[::1]:22/~a/b.git?c#d",
+            "@revoked |1|YQ==|Yg== ssh-ed25519 AAAA\n[git.*]:22,!é ssh-rsa AAAAB3Nz",
+            r#"{"ref": "a", "changes": [{"ref": {"id": "b"}}], "project": {"web_url": "git@é:a"}}"#,
+        ];
+        let mut random = fastrand::Rng::with_seed(6);
+        for sample in samples.iter().cycle().take(4000) {
+            let mut input = sample.as_bytes().to_vec();
+            for _ in 0..random.usize(..4) {
+                let (from, to) = (random.usize(..input.len()), random.usize(..input.len()));
+                match random.u8(..3) {
+                    0 => input.insert(to, input[from]),
+                    1 => input[to] = random.u8(..),
+                    _ => drop(input.remove(to)),
+                }
+            }
+            server_reply(&input);
+            webhook(&input);
+            setting(&String::from_utf8_lossy(&input));
+        }
+    }
+}

@@ -8,7 +8,7 @@ use std::{fmt, fs};
 use secrecy::{ExposeSecret, SecretString};
 use tiphys_snapshot::ContentId;
 
-use crate::address::{Address, Scheme};
+use crate::address::{Address, Scheme, decode};
 use crate::error::{Cause, Result};
 use crate::login::Login;
 
@@ -41,9 +41,14 @@ pub struct Keyring {
 pub struct Access {
     keyring: Arc<Keyring>,
     project: Arc<str>,
-    lenders: Vec<Address>,
+    lenders: Vec<(Address, Login)>,
+    admits: Option<Admits>,
+    /// Whether the URL at hand is one that `admits` refused.
+    is_outside: bool,
     pub(crate) passes_credentials: bool,
 }
+
+type Admits = Arc<dyn Fn(&str) -> bool + Send + Sync>;
 
 pub(crate) struct Secret {
     pub name: String,
@@ -76,7 +81,7 @@ impl Keyring {
     }
 
     pub fn access(self: &Arc<Self>, project: &str) -> Access {
-        Access { keyring: self.clone(), project: project.into(), lenders: Vec::new(), passes_credentials: false }
+        Access { keyring: self.clone(), project: project.into(), ..Access::default() }
     }
 }
 
@@ -90,16 +95,27 @@ impl Access {
         Arc::new(Keyring { ssh_folder: Some(ssh_folder), ..keyring }).access("")
     }
 
+    /// Uses Secrets only for the URLs that `admits` accepts, such as a project's `sourceRepos`. Any other is fetched with
+    /// none, or with a lender's credentials if those are the project's own: a global Secret is never lent outside.
+    pub fn limited_to(self, admits: Arc<dyn Fn(&str) -> bool + Send + Sync>) -> Self {
+        Self { admits: Some(admits), ..self }
+    }
+
     /// For what the repository at `url` refers to, such as a remote base: a repository on the same server that has no
     /// credentials of its own is fetched with those for `url`.
     pub fn borrowing_from(&self, url: &str) -> Self {
-        Address::parse(url).map_or_else(|_| self.clone(), |lender| self.borrowing_from_address(&lender))
+        Address::parse(url).map_or_else(|_| self.clone(), |lender| self.toward(url).lending(&lender))
     }
 
-    pub(crate) fn borrowing_from_address(&self, lender: &Address) -> Self {
-        let mut access = self.clone();
-        access.lenders.push(lender.clone());
-        access
+    pub(crate) fn lending(mut self, lender: &Address) -> Self {
+        self.lenders.push((lender.clone(), self.login(lender)));
+        self
+    }
+
+    /// This access as it applies to `url`. One that climbs with `..` could match a pattern and lead elsewhere.
+    pub(crate) fn toward(&self, url: &str) -> Self {
+        let climbs = || decode(url).split(['/', '\\', '?', '#']).any(|name| name.trim() == "..");
+        Self { is_outside: self.admits.as_ref().is_some_and(|admits| climbs() || !admits(url)), ..self.clone() }
     }
 
     /// Helm's `passCredentials`: a chart repository's password also goes to the hosts that its index names.
@@ -118,12 +134,15 @@ impl Access {
     }
 
     pub(crate) fn login(&self, address: &Address) -> Login {
-        let own = self.own_login(address);
+        let mut own = if self.is_outside { self.anonymous(address) } else { self.own_login(address) };
+        own.is_outside = self.is_outside;
         if own.has_credentials() {
             return own;
         }
-        let lenders = self.lenders.iter().rev().filter(|lender| lender.is_same_server(address));
-        lenders.map(|lender| self.own_login(lender)).find(Login::has_credentials).unwrap_or(own)
+        let may_lend =
+            |login: &Login| !self.is_outside || login.secrets.iter().all(|secret| !secret.project.is_empty());
+        let lenders = self.lenders.iter().rev().filter(|(lender, _)| lender.is_same_server(address));
+        lenders.map(|(_, login)| login).find(|login| login.has_credentials() && may_lend(login)).cloned().unwrap_or(own)
     }
 
     /// The same trust in servers, with no credentials.

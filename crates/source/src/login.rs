@@ -14,6 +14,8 @@ pub(crate) struct Login {
     pub keyring: Arc<Keyring>,
     /// The repository's Secret, then a template. For each key the first value counts.
     pub secrets: Vec<Arc<Secret>>,
+    /// Whether Secrets were withheld, as the project may not use the URL.
+    pub is_outside: bool,
     /// From the URL.
     user: String,
     password: SecretString,
@@ -22,7 +24,7 @@ pub(crate) struct Login {
 impl Login {
     pub fn new(keyring: Arc<Keyring>, address: &Address) -> Self {
         let user = if address.is_web() { address.user.clone() } else { String::new() };
-        Self { keyring, secrets: Vec::new(), user, password: address.password.clone() }
+        Self { keyring, secrets: Vec::new(), is_outside: false, user, password: address.password.clone() }
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {
@@ -75,6 +77,7 @@ impl Login {
         match self.secrets.last() {
             Some(secret) => format!("check the credentials in the Secret {}", secret.name),
             None if self.has_credentials() => "check the credentials in the URL".into(),
+            None if self.is_outside => "no Secret is used for it until it is among the project's sourceRepos".into(),
             None => "if it is private, add a repository Secret that this project may use".into(),
         }
     }
@@ -83,7 +86,12 @@ impl Login {
     pub fn key(&self, address: &Address) -> ContentId {
         let home = self.keyring.ssh_folder.iter().map(|folder| folder.as_os_str().as_encoded_bytes());
         let (owner, secrets) = (self.owner(address), self.secrets.iter().map(|secret| &secret.digest.0[..]));
-        ContentId::of([&owner.0[..], &self.keyring.trust].into_iter().chain(home).chain(secrets))
+        ContentId::of(
+            [&owner.0[..], &self.keyring.trust, if self.is_outside { b"outside" } else { b"" }]
+                .into_iter()
+                .chain(home)
+                .chain(secrets),
+        )
     }
 
     /// Whose copy of `address` this is on disk. It outlives a Secret's password, and says nothing about one.

@@ -46,7 +46,8 @@ impl Sources {
     }
 
     async fn dispatch(&self, remote: &Remote, access: &Access, since: Instant) -> Result<Fetched> {
-        let address = Address::parse(access.repository_url(remote.url())?)?;
+        let url = access.repository_url(remote.url())?;
+        let (address, access) = (Address::parse(url)?, &access.toward(url));
         match remote {
             Remote::Git { revision, .. } => self.git.fetch(&address, revision, access, since).await,
             Remote::Chart { name, version, .. } => self.charts.chart(&address, name, version, access, since).await,

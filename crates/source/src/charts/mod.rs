@@ -78,7 +78,8 @@ impl Charts {
             let (path, tag) = chart.path.rsplit_once(':').unwrap_or((&chart.path, &release.version));
             let tag = tag.replace('_', "+");
             chart.path = path.into();
-            return self.registry_chart(&chart, &tag, access, since).await;
+            let access = access.toward(tiphys_snapshot::path::parent(&chart.spelled()));
+            return self.registry_chart(&chart, &tag, &access, since).await;
         }
         let digest = release.digest.as_deref().map(Digest::parse).transpose()?;
         // With no digest, only a new index can tell of a new archive under an old name.

@@ -100,7 +100,7 @@ impl Git {
         if seen > submodules::MOST || level >= MOST_SUBMODULE_LEVELS {
             return Err(submodules::too_many());
         }
-        let access = access.borrowing_from_address(address);
+        let access = access.clone().lending(address);
         let fetches: Vec<_> =
             commit.submodules.iter().map(|child| self.submodule(child, address, &access, descent, level + 1)).collect();
         let children: Vec<Snapshot> = futures::stream::iter(fetches).buffered(SUBMODULES_AT_ONCE).try_collect().await?;
@@ -117,7 +117,7 @@ impl Git {
     ) -> BoxFuture<'a, Result<Snapshot>> {
         let fetch = async move {
             let address = submodule.address(parent)?;
-            let revision = submodule.commit.to_string();
+            let (access, revision) = (&access.toward(&address.spelled()), submodule.commit.to_string());
             let commit = self.repository(&address, access)?.commit(&revision, descent.since).await?;
             self.with_submodules(&commit, &address, access, descent, level).await
         };
@@ -130,8 +130,8 @@ impl Git {
 /// For fuzzing. Reading a slice never waits, so each future ends at its first poll.
 pub(crate) fn parse_as_anything(input: &[u8]) {
     let packets = || packet::Packets::new(input, 1 << 20);
-    let _ = protocol::read_greeting(&mut packets(), &refs::Scope::Common).now_or_never();
-    let _ = protocol::read_refs(&mut packets(), &refs::Scope::Common).now_or_never();
+    let _ = protocol::read_greeting(&mut packets(), &refs::Scope::common()).now_or_never();
+    let _ = protocol::read_refs(&mut packets(), &refs::Scope::common()).now_or_never();
     let _ = protocol::read_pack(&mut packets(), &mut std::io::sink()).now_or_never();
     let _ = submodules::declared(input, &[]);
 }

@@ -92,7 +92,7 @@ async fn read_refs_after(first: String, packets: &mut Packets<impl AsyncRead + U
         let mut words = text.split(' ');
         let (id, name) = words.next().zip(words.next()).ok_or_else(not_git)?;
         // Also passes over version 0's `shallow` lines, and its stand-in for the refs of an empty repository.
-        if scope.covers(name) {
+        if scope.covers(name.trim_end_matches("^{}")) {
             match name.strip_suffix("^{}") {
                 Some(tag) => refs.peel(tag, parse_id(id)?),
                 None => refs.add(name, parse_id(id)?),
@@ -164,7 +164,7 @@ mod tests {
         let reply = lines.map(|text| line(&text)).concat() + FLUSH;
         let read = |length| {
             let mut packets = Packets::new(&reply.as_bytes()[..length], 1000);
-            read_greeting(&mut packets, &Scope::Common).now_or_never().unwrap()
+            read_greeting(&mut packets, &Scope::common()).now_or_never().unwrap()
         };
         assert!((0..reply.len()).all(|length| read(length).is_err()));
         let tag = read(reply.len()).ok().unwrap().refs.unwrap().resolve("v1").unwrap().unwrap();

@@ -11,32 +11,52 @@ use crate::error::{Cause, Result};
 const COMMON: [&str; 3] = ["HEAD", "refs/heads/", "refs/tags/"];
 
 /// Which refs to list. A host may keep hundreds of thousands for pull requests, so those are asked for by name.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Scope {
-    Common,
-    Only(Vec<String>),
+#[derive(Clone, Debug, Default)]
+pub(super) struct Scope {
+    /// Every branch and tag.
+    has_common: bool,
+    names: BTreeSet<String>,
 }
 
 impl Scope {
-    /// Where else `revision` could be, if it is no branch or tag.
-    pub fn beyond_common(revision: &str) -> Option<Self> {
-        let names: Vec<String> = full_names(revision).filter(|name| !Self::Common.covers(name)).collect();
-        let is_valid =
-            |name: &String| name.len() < 4096 && gix::validate::reference::name(name.as_str().into()).is_ok();
-        (revision.contains('/') && !names.is_empty() && names.iter().all(is_valid)).then_some(Self::Only(names))
+    pub fn common() -> Self {
+        Self { has_common: true, names: BTreeSet::new() }
     }
 
+    /// Grows to hold whatever `revision` could mean.
+    pub fn admit(&mut self, revision: &str) {
+        self.has_common |= needs_common(revision);
+        self.names.extend(full_names(revision).filter(|name| is_ref_name(name)));
+    }
+
+    pub fn admits(&self, revision: &str) -> bool {
+        (self.has_common || !needs_common(revision))
+            && full_names(revision).all(|name| self.covers(&name) || !is_ref_name(&name))
+    }
+
+    /// Never empty, since a server takes that to mean everything.
     pub fn prefixes(&self) -> impl Iterator<Item = &str> {
-        let (common, only) = match self {
-            Self::Common => (&COMMON[..], &[][..]),
-            Self::Only(names) => (&[][..], &names[..]),
-        };
-        common.iter().copied().chain(only.iter().map(String::as_str))
+        let common = if self.has_common { &COMMON[..] } else { &COMMON[..1] };
+        let others = self.names.iter().filter(|name| !self.has_common || !is_common(name));
+        common.iter().copied().chain(others.map(String::as_str))
     }
 
     pub fn covers(&self, name: &str) -> bool {
-        self.prefixes().any(|prefix| name.starts_with(prefix))
+        (self.has_common && is_common(name)) || self.names.contains(name)
     }
+}
+
+fn is_common(name: &str) -> bool {
+    COMMON.iter().any(|prefix| name.starts_with(prefix))
+}
+
+/// A range is over all tags, and a commit may have to be looked for behind every branch.
+fn needs_common(revision: &str) -> bool {
+    commit_prefix(revision).is_some() || version_range(revision).is_some()
+}
+
+fn is_ref_name(name: &str) -> bool {
+    name.len() < 4096 && gix::validate::reference::name(name.into()).is_ok()
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +78,10 @@ impl Refs {
         if let Some(tip) = self.0.get_mut(name) {
             tip.commit = commit;
         }
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len()
     }
 
     pub fn objects(&self) -> Vec<ObjectId> {
@@ -95,8 +119,12 @@ pub(crate) fn version_range(revision: &str) -> Option<Constraint> {
 
 /// The refs that `revision` may stand for.
 pub(crate) fn full_names(revision: &str) -> impl Iterator<Item = String> {
-    let is_full = revision == "HEAD" || revision.starts_with("refs/");
-    let starts: &[&str] = if is_full { &[""] } else { &["refs/heads/", "refs/tags/", "refs/", "refs/remotes/"] };
+    let starts: &[&str] = match revision {
+        "HEAD" => &[""],
+        _ if revision.starts_with("refs/") => &[""],
+        _ if revision.contains('/') => &["refs/heads/", "refs/tags/", "refs/", "refs/remotes/"],
+        _ => &["refs/heads/", "refs/tags/"],
+    };
     starts.iter().map(move |start| format!("{start}{revision}"))
 }
 

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use super::local::Local;
 use super::objects::Objects;
-use super::refs::{Refs, Scope, Tip};
+use super::refs::{Refs, Scope};
 use super::submodules::{self, Submodule};
 use super::trees::{self, Reader};
 use super::upstream::Upstream;
@@ -20,7 +20,8 @@ use crate::error::{Cause, Result, blocking};
 use crate::fresh::Fresh;
 use crate::sources::Context;
 
-const MOST_SCOPES: usize = 1024;
+/// With more refs than this, later listings ask only for the names in use.
+const MANY_REFS: usize = 500;
 const MOST_REVISIONS: usize = 4096;
 
 pub(super) enum Origin {
@@ -32,14 +33,18 @@ pub(super) struct Repository {
     origin: Origin,
     reader: Reader,
     context: Arc<Context>,
-    listings: Cache<Scope, Arc<Fresh<Arc<Listing>>>>,
+    listing: Fresh<Arc<Listing>>,
+    /// The revisions asked for lately.
+    in_use: Cache<String, ()>,
 }
 
 /// `None` if the listing has no such revision.
 type Resolution = Result<Option<Arc<Commit>>>;
 
 struct Listing {
+    scope: Scope,
     refs: Refs,
+    has_many_refs: bool,
     resolutions: Cache<String, Arc<OnceCell<Resolution>>>,
 }
 
@@ -54,45 +59,42 @@ pub(super) struct Commit {
 
 impl Repository {
     pub fn new(origin: Origin, reader: Reader, context: Arc<Context>) -> Self {
-        Self { origin, reader, context, listings: Cache::new(MOST_SCOPES) }
+        Self { origin, reader, context, listing: Fresh::default(), in_use: Cache::new(MOST_REVISIONS) }
     }
 
     pub async fn commit(self: Arc<Self>, revision: &str, since: Instant) -> Result<Arc<Commit>> {
         let revision = if revision.is_empty() { "HEAD" } else { revision };
-        let mut found = self.resolve_in(Scope::Common, revision, since).await?;
-        if found.is_none()
-            && let Some(scope) = Scope::beyond_common(revision)
-        {
-            found = self.resolve_in(scope, revision, since).await?;
-        }
-        found.ok_or_else(|| Cause::NotFound(format!("no branch, tag or commit matches {revision:?}")))
-    }
-
-    async fn resolve_in(self: &Arc<Self>, scope: Scope, revision: &str, since: Instant) -> Resolution {
-        let latest = self.listings.get_or_default(scope.clone());
-        let listing = latest.get(since, |_| self.clone().list(scope)).await?;
+        self.in_use.get_or_default(revision.into());
+        let suits = |listing: &Arc<Listing>| listing.scope.admits(revision);
+        let listing = self.listing.get_if(since, suits, |previous| self.list(revision, previous)).await?;
         let resolution = listing.resolutions.get_or_default(revision.into());
         let resolve = || {
             // A task of its own, so that a long download outlives an impatient caller.
             let task = tokio::spawn(self.clone().resolve(listing.clone(), revision.into()).boxed());
             task.map(|finished| finished?)
         };
-        resolution.get_or_init(resolve).await.clone()
+        let found = resolution.get_or_init(resolve).await.clone()?;
+        found.ok_or_else(|| Cause::NotFound(format!("no branch, tag or commit matches {revision:?}")))
     }
 
-    async fn list(self: Arc<Self>, scope: Scope) -> Result<Arc<Listing>> {
+    /// One listing serves every revision in use.
+    async fn list(&self, revision: &str, previous: Option<Arc<Listing>>) -> Result<Arc<Listing>> {
+        let had_many_refs = previous.is_some_and(|listing| listing.has_many_refs);
+        let mut scope = if had_many_refs { Scope::default() } else { Scope::common() };
+        self.in_use.keys().iter().map(String::as_str).chain([revision]).for_each(|revision| scope.admit(revision));
         let refs = match &self.origin {
             Origin::Upstream(upstream) => upstream.transport.list(&scope).await?,
             Origin::Local(local) => {
-                let local = local.clone();
+                let (local, scope) = (local.clone(), scope.clone());
                 blocking(move || local.list(&scope)).await?
             }
         };
-        Ok(Arc::new(Listing { refs, resolutions: Cache::new(MOST_REVISIONS) }))
+        let has_many_refs = had_many_refs || refs.count() > MANY_REFS;
+        Ok(Arc::new(Listing { scope, refs, has_many_refs, resolutions: Cache::new(MOST_REVISIONS) }))
     }
 
     async fn resolve(self: Arc<Self>, listing: Arc<Listing>, revision: String) -> Resolution {
-        let tip: Option<Tip> = listing.refs.resolve(&revision)?;
+        let tip = listing.refs.resolve(&revision)?;
         let found = match &self.origin {
             Origin::Upstream(upstream) => upstream.find(&revision, tip, &listing.refs).await?,
             Origin::Local(local) => {

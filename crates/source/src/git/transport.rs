@@ -87,7 +87,7 @@ impl Transport {
         is_unlisted: bool,
         pack: &mut (impl Write + Send),
     ) -> Result<()> {
-        let (options, no_refs) = (&self.context.options, Scope::Only(Vec::new()));
+        let (options, no_refs) = (&self.context.options, Scope::default());
         let encode = |capabilities: &Capabilities| match is_unlisted && !capabilities.serves_any_commit() {
             true => Err(Cause::NotFound("the server gives only commits that a ref names".into())),
             false => wanted.encode(capabilities),

@@ -60,7 +60,9 @@ pub(super) async fn connect(address: &Address, login: &Login, idle: Duration) ->
     let accepted = match (key, &login.keyring.ssh_folder) {
         (Some(key), _) => attempt.with_key(key).await?,
         (None, Some(folder)) => attempt.with_agent().await? || attempt.with_default_keys(folder).await?,
-        (None, None) => return Err(Cause::Denied("SSH needs a repository Secret with sshPrivateKey".into())),
+        (None, None) => {
+            return Err(Cause::Denied(format!("SSH needs a Secret with sshPrivateKey; {}", login.advice())));
+        }
     };
     if !accepted {
         let advice = if login.secrets.is_empty() { "add your key to ssh-agent".into() } else { login.advice() };

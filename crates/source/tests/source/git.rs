@@ -130,6 +130,37 @@ async fn many_callers_share_two_requests_for_each_change() {
 }
 
 #[tokio::test]
+async fn among_many_refs_only_those_in_use_are_listed_again() {
+    let rig = Rig::new();
+    let (repo, server, access) = (rig.repo("app"), Server::start(&rig), Access::default());
+    let old = repo.commit(&[("a", "old")]);
+    let names = (0..1000).flat_map(|number| [format!("tags/v1.{number}.0"), format!("pull/{number}/head")]);
+    std::fs::write(
+        repo.0.join(".git/packed-refs"),
+        names.map(|name| format!("{old} refs/{name}\n")).collect::<String>(),
+    )
+    .unwrap();
+    // The files of each revision, the requests made, and whether the server sent every tag.
+    let round = async |revisions: &[&str]| {
+        let (since, mut files) = (Instant::now(), Vec::new());
+        for revision in revisions {
+            files.push(contents(
+                &rig.sources.fetch(&git(&server.at("app"), revision), &access, since).await.unwrap().snapshot,
+            ));
+        }
+        (files.join(" "), server.requests().len(), std::mem::take(&mut server.state().bytes_sent) > 50_000)
+    };
+    assert_eq!(round(&["main", "v1.5.0"]).await, ("a=old a=old".into(), 3, true));
+    repo.commit(&[("a", "new")]);
+    assert_eq!(round(&["main", "v1.5.0"]).await, ("a=new a=old".into(), 2, false));
+    let all = ["main", "v1.6.0", "pull/1/head", "refs/pull/2/head"];
+    assert_eq!(round(&all).await, ("a=new a=old a=old a=old".into(), 4, false));
+    assert_eq!(round(&all).await, ("a=new a=old a=old a=old".into(), 1, false));
+    repo.git("tag v1.1000.0");
+    assert_eq!(round(&["main", "1.x"]).await, ("a=new a=new".into(), 2, true));
+}
+
+#[tokio::test]
 async fn a_force_push_is_followed_and_the_old_snapshot_still_reads() {
     let rig = Rig::new();
     let (repo, server) = (rig.repo("app"), Server::start(&rig));

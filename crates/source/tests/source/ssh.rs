@@ -93,7 +93,10 @@ async fn both_sides_prove_who_they_are() {
         let access = sshd.access(&rig, user, known_hosts, &[("insecure", insecure)]);
         assert_has(&rig.head(&sshd.url, &access).await, expected);
     }
-    assert_has(&rig.head(&sshd.url, &keyring(Vec::new(), &known, None).access("")).await, "needs a repository Secret");
+    assert_has(
+        &rig.head(&sshd.url, &keyring(Vec::new(), &known, None).access("")).await,
+        "needs a Secret with sshPrivateKey",
+    );
 
     fs::create_dir(rig.path(".ssh")).unwrap();
     fs::write(rig.path(".ssh/known_hosts"), known).unwrap();

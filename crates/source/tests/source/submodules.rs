@@ -1,4 +1,6 @@
-use tiphys_source::{Access, LocalPaths};
+use std::sync::Arc;
+
+use tiphys_source::{Access, LocalPaths, RepositorySecret};
 
 use crate::rig::{LOGIN, Repo, Rig, access, assert_has, git, keyring, secret};
 use crate::server::Server;
@@ -47,6 +49,26 @@ async fn each_project_needs_its_own_way_into_a_submodule() {
     assert_eq!(rig.outcome(&remote, &keyring.access("red")).await, "libs/shared/l=1");
     let refusal = rig.sources.fetch(&remote, &keyring.access("blue"), since).await.err().unwrap().to_string();
     assert_has(&refusal, &format!("submodule libs/shared ({}): the server answered 401", private.at("library")));
+}
+
+#[tokio::test]
+async fn a_global_secret_opens_nothing_outside_the_projects_repositories() {
+    let rig = Rig::new();
+    let server = Server::private(&rig);
+    link(&rig.repo("red/app"), &rig.repo("blue/library").commit(&[("l", "1")]), "url = ../../blue/library");
+    let (app, library) = (server.at("red/app"), server.at("blue/library"));
+    let global = RepositorySecret { is_template: true, ..secret("all", &server.url, &LOGIN) };
+    let scoped = secret("own", &app, &[LOGIN[0], LOGIN[1], ("project", "lender")]);
+    let keyring = keyring(vec![global, scoped], "", None);
+    let limited =
+        |project, prefix: String| keyring.access(project).limited_to(Arc::new(move |url| url.starts_with(&prefix)));
+
+    assert_eq!(rig.head(&app, &limited("wide", server.at(""))).await, "libs/shared/l=1");
+    assert_eq!(rig.head(&app, &limited("lender", server.at("red/"))).await, "libs/shared/l=1");
+    let narrow = limited("narrow", server.at("red/")).borrowing_from(&app);
+    for url in [&app, &library, &server.at("red/../blue/library"), &server.at("red/%2E%2e/blue/library")] {
+        assert_has(&rig.head(url, &narrow).await, "until it is among the project's sourceRepos");
+    }
 }
 
 #[tokio::test]
