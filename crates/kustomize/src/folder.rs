@@ -6,7 +6,7 @@ use bytes::Bytes;
 use tiphys_snapshot::{File, Kind, Remote, Remotes, Snapshot, path};
 
 use crate::address::{GitAddress, is_http};
-use crate::error::{Context, Error, Place, Result, refuse};
+use crate::error::{Place, Result, refuse};
 use crate::id::or;
 use crate::options::LoadRestrictor;
 
@@ -166,11 +166,7 @@ impl<'a> Folder<'a> {
 }
 
 pub(crate) fn as_text((bytes, place): (Bytes, Place)) -> Result<(String, Place)> {
-    let text = String::from_utf8(bytes.into()).map_err(|error| {
-        let line = error.as_bytes()[..error.utf8_error().valid_up_to()].split(|byte| *byte == b'\n').count();
-        Error::on_line(line as u32, "not UTF-8 text; save the file as UTF-8")
-    });
-    Ok((text.at(&place)?, place))
+    Ok((tiphys_snapshot::as_text(&place.file, &bytes)?.into(), place))
 }
 
 fn is_within(path: &str, folder: &str) -> bool {

@@ -48,6 +48,8 @@ pub(crate) struct Object {
     /// The `vars` that take their value from this object.
     pub vars: Vec<String>,
     pub volatile: Volatile,
+    /// The last [`Twin`](crate::yaml::Twin) set in use, or 0.
+    pub twin_set: u8,
     pub place: Place,
     /// Roughly the bytes that it took when it was made.
     pub weight: usize,
@@ -62,6 +64,7 @@ impl Object {
             history: History::default(),
             vars: Vec::new(),
             volatile: Volatile::default(),
+            twin_set: 0,
             place,
             weight,
         };
@@ -119,6 +122,13 @@ impl Object {
     pub fn remember_id(&mut self) -> Result<()> {
         self.history.ids.push(self.id.clone());
         self.annotate(note::HISTORY, "")
+    }
+
+    /// To be called after writing to a field that may be a label or an annotation.
+    pub fn spread_to_twins(&mut self) {
+        if self.twin_set > 0 {
+            self.node.spread_to_twins();
+        }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &Id> {

@@ -16,7 +16,7 @@ pub(crate) fn render(settings: &KustomizeSource, context: &Context) -> Result<()
     check_version(&settings.version)?;
     let options = Options::parse(context.setting("kustomize.buildOptions").unwrap_or_default())
         .map_err(|error| Error::new(format!("kustomize.buildOptions: {error}")))?;
-    let charts = Helm;
+    let charts = Helm { settings, options: &options, context };
     let builder = Builder { options: &options, remotes: context, charts: &charts, cache: &context.cache::<Cache>() };
     for built in builder.build(&context.files, &context.folder, &edits(settings, context)?).map_err(Error::new)? {
         let object = Object::new(built.value, built.place.file, built.place.line as usize);
@@ -102,10 +102,57 @@ fn patch(given: &KustomizePatch) -> Result<Patch, Error> {
     Ok(Patch { path: given.path.clone(), patch: given.patch.clone(), target, options })
 }
 
-struct Helm;
+struct Helm<'a, 'job> {
+    settings: &'a KustomizeSource,
+    options: &'a Options,
+    context: &'a Context<'job>,
+}
 
-impl Charts for Helm {
-    fn render(&self, _: ChartRequest<'_>) -> Result<Vec<ChartDocument>, String> {
-        Err("helmCharts is not supported".into())
+impl Charts for Helm<'_, '_> {
+    fn render(&self, request: ChartRequest<'_>) -> Result<Vec<ChartDocument>, String> {
+        if !request.name_template.is_empty() {
+            return Err("nameTemplate is not supported; set releaseName".into());
+        }
+        let Self { settings, options, context } = *self;
+        let mut values = tiphys_helm::Values::default();
+        for given in request.values.iter().filter(|given| !given.is_null()) {
+            values.merge("values", given).map_err(|error| error.to_string())?;
+        }
+        // The chart's entry comes first, then the Application, the cluster and the build options.
+        let api_versions = || match (request.api_versions, &settings.api_versions[..]) {
+            ([], []) => [&options.helm_api_versions, context.api_versions()].concat(),
+            ([], given) => [&options.helm_api_versions, given].concat(),
+            (given, _) => given.to_vec(),
+        };
+        let kube_version = first_given([request.kube_version, &settings.kube_version])
+            .or_else(|| first_given([context.kube_version(), &options.helm_kube_version]));
+        let defaults = crate::helm::defaults(context);
+        let options = tiphys_helm::Options {
+            release_name: first_given([request.release_name, &defaults.release_name]).unwrap_or_default(),
+            namespace: first_given([request.namespace, &defaults.namespace]).unwrap_or_default(),
+            values,
+            kube_version: kube_version.unwrap_or_default(),
+            api_versions: &api_versions,
+            include_crds: request.include_crds,
+            skip_tests: request.skip_tests,
+            skip_hooks: request.skip_hooks,
+            ..defaults
+        };
+        let output = tiphys_helm::render(request.snapshot, request.path, &options, context, &context.cache());
+        let output = output.map_err(|error| error.to_string())?;
+        if output.unrepeatable {
+            context.mark_unrepeatable();
+        }
+        output.warnings.into_iter().for_each(|warning| context.warn(warning));
+        let document = |tiphys_helm::Object { value, file, generated, .. }| {
+            let mut text = String::new();
+            tiphys_yaml::write_document(&value, &mut text);
+            ChartDocument { text, file, generated }
+        };
+        Ok(output.objects.into_iter().map(document).collect())
     }
+}
+
+fn first_given(texts: [&str; 2]) -> Option<String> {
+    texts.into_iter().find(|text| !text.is_empty()).map(String::from)
 }

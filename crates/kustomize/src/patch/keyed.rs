@@ -4,7 +4,7 @@ use indexmap::IndexMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smol_str::SmolStr;
 
-use super::merge::{Directive, directive};
+use super::merge::{DIRECTIVE, Directive, directive};
 use crate::error::{Context, Result};
 use crate::yaml::Node;
 
@@ -104,8 +104,9 @@ impl KeyedList<'_> {
         let Some(&first) = matches.first() else { return merge(None, change) };
         match change.map(directive).transpose()? {
             // Deleting takes every key, so it passes over a port without a protocol when others have one.
-            Some(Directive::Delete)
-                if self.keys.len() > 1 && identity.contains(&SmolStr::default()) && !self.is_new => {}
+            Some(Directive::Delete) if self.keys.len() > 1 && identity.contains(&SmolStr::default()) => {
+                self.items[first].iter_mut().flat_map(Node::map_mut).for_each(|item| drop(item.remove(DIRECTIVE)));
+            }
             Some(Directive::Delete) => matches.iter().for_each(|at| self.items[*at] = None),
             // An old item outlives its replacement.
             Some(Directive::Replace) if !self.is_new => {}
@@ -114,10 +115,10 @@ impl KeyedList<'_> {
         Ok(self.items[first].clone())
     }
 
-    /// An item without the key stands for every old item that has one, and takes away those not merged yet.
+    /// An item without the key stands for every old item that has all keys, and takes away those not merged yet.
     fn drop_keyed_items(&mut self) {
         for item in &mut self.items {
-            item.take_if(|item| item.get(self.keys[0]).is_some());
+            item.take_if(|item| self.keys.iter().all(|key| item.get(key).is_some()));
         }
     }
 

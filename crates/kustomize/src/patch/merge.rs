@@ -12,14 +12,14 @@ use crate::id::Gvk;
 use crate::schema::{Layout, Schema};
 use crate::yaml::{List, Map, Node, Scalar};
 
-const DIRECTIVE: &str = "$patch";
+pub(super) const DIRECTIVE: &str = "$patch";
 
 /// `None` stands for "not there", going in and coming out.
 ///
 /// A merge also tidies the parts of `base` that the patch does not mention: keys without a value go, and so do repeats
 /// in merged lists.
 pub(crate) fn merge(base: Option<Node>, patch: Option<&Node>, schema: &Schema) -> Result<Option<Node>> {
-    Merger { schema }.node(base, patch, None)
+    Merger { schema, is_in_new: false }.node(base, patch, None)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -42,6 +42,8 @@ pub(crate) fn directive(patch: &Node) -> Result<Directive> {
 #[derive(Clone, Copy)]
 struct Merger<'a> {
     schema: &'a Schema,
+    /// Within a mapping that comes from the patch alone.
+    is_in_new: bool,
 }
 
 impl<'a> Merger<'a> {
@@ -54,7 +56,7 @@ impl<'a> Merger<'a> {
         match (base, patch) {
             (None, None) => Ok(None),
             (Some(Node::Scalar(base)), Some(Node::Scalar(patch))) => {
-                Ok(Some(Node::Scalar(Scalar { style: base.style, ..patch.clone() })))
+                Ok(Some(Node::Scalar(Scalar { style: base.style, twin: base.twin.written(), ..patch.clone() })))
             }
             (Some(base @ Node::Scalar(_)), None) => Ok(Some(base)),
             (None, Some(patch @ Node::Scalar(_))) => Ok(Some(patch.clone())),
@@ -69,11 +71,13 @@ impl<'a> Merger<'a> {
 
     fn map(self, base: Option<Arc<Map>>, patch: Option<&Node>, layout: Option<Layout<'a>>) -> Result<Option<Node>> {
         let patch_is_flow = matches!(patch, Some(Node::Map(patch)) if patch.flow);
-        let mut base = match patch.map_or(Ok(Directive::Merge), directive)? {
+        let base = match patch.map_or(Ok(Directive::Merge), directive)? {
             Directive::Delete => return Ok(None),
-            Directive::Replace => Arc::default(),
-            Directive::Merge => base.unwrap_or_default(),
+            Directive::Replace => None,
+            Directive::Merge => base,
         };
+        let inner = Self { is_in_new: base.is_none(), ..self };
+        let mut base = base.unwrap_or_default();
         // An object keeps its own rules even inside a kind that we know nothing of.
         let layout = layout.or_else(|| {
             let of = |api_version: Option<&Node>, kind: Option<&Node>| {
@@ -93,7 +97,7 @@ impl<'a> Merger<'a> {
         let mut merged = Vec::with_capacity(map.entries.len());
         let mut add = |key: Scalar, old: Option<Node>, change: Option<&Node>| -> Result<()> {
             let layout = layout.and_then(|layout| layout.field(&key.text));
-            let value = self.node(old, change, layout).within(|| key.text.to_string())?;
+            let value = inner.node(old, change, layout).within(|| key.text.to_string())?;
             merged.extend(value.map(|value| (key, value)));
             Ok(())
         };
@@ -116,9 +120,9 @@ impl<'a> Merger<'a> {
         };
         let mut changes: Vec<&Node> = patch.map_or(&[][..], Node::items).iter().collect();
         let mut base = base.map(Arc::unwrap_or_clone);
-        // An item that has nothing but `$patch` speaks for the list.
+        // An item that has nothing but `$patch` speaks for the list. If only the list is new, Kustomize overlooks it.
         let order = changes.iter().find(|item| item.get(DIRECTIVE).is_some()).filter(|item| item.entries().len() == 1);
-        if let Some(order) = order.copied().filter(|_| base.is_some()) {
+        if let Some(order) = order.copied().filter(|_| base.is_some() || self.is_in_new) {
             match directive(order)? {
                 Directive::Delete => return Ok(None),
                 Directive::Replace => base = None,

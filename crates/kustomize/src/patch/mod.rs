@@ -38,6 +38,13 @@ impl Text {
         Ok(Self { text, file: Some(place) })
     }
 
+    /// A JSON patch is a list, and a strategic merge is a mapping.
+    fn is_list(&self) -> bool {
+        let mut lines = self.text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
+        let first = lines.find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---"));
+        first.is_some_and(|line| line.starts_with(['-', '[']))
+    }
+
     fn blame<T>(&self, outcome: Result<T>) -> Result<T> {
         match &self.file {
             Some(file) => outcome.at(file),
@@ -54,13 +61,7 @@ impl Text {
 /// An entry of `patches`, of either sort. Returns whether it was a strategic merge.
 pub(crate) fn apply(objects: &mut Objects, patch: &Patch, folder: &Folder<'_>, declared: &Place) -> Result<bool> {
     let text = Text::of(patch, folder)?;
-    let is_list = text
-        .text
-        .lines()
-        .map(str::trim_start)
-        .find(|line| !line.is_empty() && !line.starts_with('#') && !line.starts_with("---"));
-    let is_list = is_list.is_some_and(|line| line.starts_with(['-', '[']));
-    if is_list {
+    if text.is_list() {
         let operations = text.blame(JsonPatch::parse(&text.text))?;
         let Some(target) = &patch.target else {
             return if operations.is_empty() { Ok(false) } else { refuse!("a JSON patch needs a target") };
@@ -154,8 +155,11 @@ fn merge_into_all(objects: &mut Objects, slots: &[Slot], patch: &mut Object, opt
     for field in ["labels", "annotations"] {
         patch.set_pairs(field, patch.pairs(field)).at(&patch.place)?;
     }
-    patch.node.map_mut()?.remove("apiVersion");
-    slots.iter().try_for_each(|slot| merge_into(objects, *slot, &patch.node, options)).at(&patch.place)?;
+    for slot in slots {
+        let api_version = objects.get(*slot).map(|object| object.id.gvk.api_version()).unwrap_or_default();
+        patch.node.map_mut()?.set("apiVersion", Node::string(api_version));
+        merge_into(objects, *slot, &patch.node, options).at(&patch.place)?;
+    }
     objects.require_unique()
 }
 
@@ -173,6 +177,7 @@ fn merge_into(objects: &mut Objects, slot: Slot, patch: &Node, options: &PatchOp
         let base = std::mem::replace(&mut object.node, Node::null());
         let Some(merged) = merge(Some(base), Some(patch), &schema)? else { return Ok(()) };
         object.node = merged;
+        object.spread_to_twins();
         let id = object.id.clone();
         if !options.allow_kind_change {
             object.node.map_mut()?.set("kind", Node::string(id.gvk.kind));

@@ -59,7 +59,7 @@ impl Pattern {
 fn literal_start(branch: &str) -> (&str, bool) {
     let Some(end) = branch.find(|c| SPECIAL.contains(c)) else { return (branch, false) };
     let mut start = branch[..end].chars();
-    if branch[end..].starts_with(['?', '*', '{']) {
+    if branch[end..].starts_with(['?', '*', '+', '{']) {
         start.next_back();
     }
     (start.as_str(), true)

@@ -6,7 +6,7 @@ use crate::id::Gvk;
 use crate::objects::Objects;
 use crate::select::{Facet, Term};
 use crate::settings::{Pairs, Replicas};
-use crate::yaml::{Blank, Node, Scalar, Tag};
+use crate::yaml::{Blank, Node, Scalar, Tag, Twin};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Side {
@@ -50,15 +50,29 @@ pub(crate) fn add_pairs(objects: &mut Objects, pairs: &Pairs, specs: &[FieldSpec
     if pairs.is_empty() {
         return Ok(());
     }
-    let pairs: Vec<_> = pairs.iter().map(|(key, value)| (key, Node::Scalar(Scalar::written(value)))).collect();
-    let mut add = |field: &mut Node| {
-        if !field.is_null() {
-            let map = field.map_mut()?;
-            pairs.iter().for_each(|(key, value)| map.set(key, value.clone()));
+    let pairs: Vec<_> = pairs.iter().map(|(key, value)| (key, Scalar::written(value))).collect();
+    objects.edit_all(|object| {
+        let twin = Twin { set: object.twin_set % u8::MAX + 1, is_written: false };
+        let mut overwrote = false;
+        let mut add = |field: &mut Node| {
+            for (key, value) in if field.is_null() { &[] } else { &pairs[..] } {
+                match field.get_mut(key) {
+                    Some(old @ Node::Scalar(_)) => {
+                        overwrote = true;
+                        old.assign(value.text.clone(), Tag::Text)?;
+                    }
+                    _ => field.map_mut()?.set(key, Node::Scalar(Scalar { twin, ..value.clone() })),
+                }
+            }
+            Ok(())
+        };
+        specs.iter().try_for_each(|spec| spec.visit(object, Some(Blank::Map), &mut add))?;
+        if overwrote {
+            object.spread_to_twins();
         }
+        object.twin_set = twin.set;
         Ok(())
-    };
-    objects.edit_all(|object| specs.iter().try_for_each(|spec| spec.visit(object, Some(Blank::Map), &mut add)))
+    })
 }
 
 pub(crate) fn set_replicas(objects: &mut Objects, replicas: &Replicas, specs: &[FieldSpec]) -> Result<()> {

@@ -76,7 +76,7 @@ fn read(objects: &mut Objects, source: &Source) -> Result<Node> {
     let Some(field) = field else { refuse!("{} ({}) has nothing at {path}", object.id, object.place) };
     let FieldOptions { delimiter, index, .. } = &source.options;
     match field {
-        _ if delimiter.is_empty() => Ok(field.clone()),
+        _ if delimiter.is_empty() => Ok(field.without_twins()),
         Node::Scalar(scalar) => {
             match usize::try_from(*index).ok().and_then(|index| scalar.text.split(delimiter).nth(index)) {
                 Some(part) => Ok(Node::Scalar(Scalar { text: part.into(), ..scalar.clone() })),
@@ -109,6 +109,7 @@ fn write(objects: &mut Objects, value: &Node, target: &ReplacementTarget) -> Res
             objects.edit(*slot, |object| {
                 let written =
                     path.write(&mut object.node, create, &mut |field, route| set(field, value, &target.options, route));
+                object.spread_to_twins();
                 match written.within(|| format!("field {text}"))? {
                     0 if create.is_some() => refuse!("the field {text} cannot be made"),
                     0 => refuse!("there is no field {text}; options.create would make it"),
@@ -125,7 +126,9 @@ fn write(objects: &mut Objects, value: &Node, target: &ReplacementTarget) -> Res
 fn set(field: &mut Node, value: &Node, options: &FieldOptions, route: Route) -> Result<()> {
     let delimiter = if route == Route::Embedded { "" } else { &options.delimiter };
     match field {
-        Node::Scalar(scalar) if delimiter.is_empty() => scalar.text = value.spelling().into(),
+        Node::Scalar(scalar) if delimiter.is_empty() => {
+            (scalar.text, scalar.twin) = (value.spelling().into(), scalar.twin.written())
+        }
         Node::Scalar(scalar) => {
             let mut parts: Vec<&str> = scalar.text.split(delimiter).collect();
             match usize::try_from(options.index).map(|index| parts.get_mut(index)) {
@@ -133,7 +136,7 @@ fn set(field: &mut Node, value: &Node, options: &FieldOptions, route: Route) -> 
                 Ok(None) => parts.push(value.text()),
                 Err(_) => parts.insert(0, value.text()),
             }
-            scalar.text = parts.join(delimiter).into();
+            (scalar.text, scalar.twin) = (parts.join(delimiter).into(), scalar.twin.written());
             field.check_growth()?;
         }
         _ if delimiter.is_empty() => *field = value.clone(),

@@ -70,7 +70,11 @@ impl Vars {
             }
         }
         let mut fill = |field: &mut Node| values.fill_field(field);
-        objects.edit_all(|object| specs.iter().try_for_each(|spec| spec.visit(object, None, &mut fill)))
+        objects.edit_all(|object| {
+            specs.iter().try_for_each(|spec| spec.visit(object, None, &mut fill))?;
+            object.spread_to_twins();
+            Ok(())
+        })
     }
 }
 
@@ -104,10 +108,14 @@ impl Values<'_> {
     /// A field that is nothing but one var takes that var's type.
     fn fill_scalar(&self, node: &mut Node) {
         let Node::Scalar(scalar) = node else { return };
-        if scalar.is_text() {
+        if !scalar.is_text() {
+            return;
+        }
+        (scalar.tag, scalar.style) = (Tag::Text, Style::Plain);
+        if scalar.text.contains('$') {
             let whole = scalar.text.strip_prefix("$(").and_then(|rest| self.0.get(rest.strip_suffix(')')?));
-            let text = if scalar.text.contains('$') { self.expand(&scalar.text).into() } else { scalar.text.clone() };
-            *scalar = whole.cloned().unwrap_or(Scalar { text, tag: Tag::Text, style: Style::Plain, line: scalar.line });
+            let filled = whole.cloned().unwrap_or_else(|| Scalar::new(self.expand(&scalar.text), Tag::Text));
+            *scalar = Scalar { twin: scalar.twin.written(), ..filled };
         }
     }
 

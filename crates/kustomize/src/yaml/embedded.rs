@@ -25,7 +25,7 @@ pub(crate) fn edit_embedded(
         let was_indented = text.contains('\n') && text.contains("  ");
         return Ok(Some(go_json(&if was_indented { format!("{value:#}") } else { value.to_string() })));
     }
-    let mut printer = Printer { out: String::new(), comments: comments(text) };
+    let mut printer = Printer { out: String::new(), comments: comments(text)?, indent: 0 };
     printer.block(&document, 0);
     printer.comments_before(u32::MAX, 0);
     Ok(Some(printer.out.trim().into()))
@@ -33,22 +33,33 @@ pub(crate) fn edit_embedded(
 
 struct Comment {
     text: String,
+    /// Indented more than what follows, so it belongs to the entry above.
+    closes: bool,
     blank_before: bool,
     blank_after: bool,
 }
 
-fn comments(text: &str) -> BTreeMap<u32, Comment> {
+fn comments(text: &str) -> Result<BTreeMap<u32, Comment>> {
     let lines: Vec<&str> = text.lines().collect();
     let is_blank = |line: usize| lines.get(line.wrapping_sub(1)).is_some_and(|line| line.trim().is_empty());
-    let events = Parser::new_from_str(text).map_while(Result::ok);
-    let comments = events.filter_map(|(event, span)| {
-        let Event::Comment { value, .. } = event else { return None };
+    let mut comments = BTreeMap::new();
+    for (event, span) in Parser::new_from_str(text).map_while(Result::ok) {
         let line = span.start.line();
-        let comment =
-            Comment { text: format!("#{value}"), blank_before: is_blank(line - 1), blank_after: is_blank(line + 1) };
-        Some((line as u32, comment))
-    });
-    comments.collect()
+        match event {
+            Event::Comment { value, .. } => {
+                let (blank_before, blank_after) = (is_blank(line - 1), is_blank(line + 1));
+                let mut next = lines[line.min(lines.len())..].iter().take(100).map(|next| (next, next.trim_start()));
+                let next = next.find(|(_, content)| !content.is_empty() && !content.starts_with('#'));
+                let closes = span.start.col() > next.map_or(0, |(whole, content)| whole.len() - content.len());
+                comments.insert(line as u32, Comment { text: format!("#{value}"), closes, blank_before, blank_after });
+            }
+            Event::Alias { .. } => {
+                refuse!("replacing within YAML in a string is not supported when that YAML has aliases")
+            }
+            _ => {}
+        }
+    }
+    Ok(comments)
 }
 
 /// Prints with two spaces a level, keeping the order of keys, the quoting and the comments.
@@ -56,6 +67,8 @@ struct Printer {
     out: String,
     /// Those still to be printed, by line.
     comments: BTreeMap<u32, Comment>,
+    /// Of the last line that was started.
+    indent: usize,
 }
 
 impl Printer {
@@ -99,7 +112,8 @@ impl Printer {
             return self.end_line(line);
         };
         let depth = if text.starts_with([' ', '\n']) { "2" } else { "" };
-        let chomping = if text.ends_with("\n\n") { "+" } else { ["-", ""][usize::from(text.ends_with('\n'))] };
+        let chomping =
+            if text.ends_with("\n\n") || text == "\n" { "+" } else { ["-", ""][usize::from(text.ends_with('\n'))] };
         self.out += &format!(" {indicator}{depth}{chomping}");
         self.end_line(line);
         for line in text.split_inclusive('\n') {
@@ -117,15 +131,18 @@ impl Printer {
         }
         self.comments_before(line, indent);
         self.out += &" ".repeat(indent);
+        self.indent = indent;
     }
 
     fn comments_before(&mut self, line: u32, indent: usize) {
         while let Some(comment) = self.comments.first_entry().filter(|entry| *entry.key() < line).map(|e| e.remove()) {
-            let ends_file = line == u32::MAX;
-            if comment.blank_before && (comment.blank_after || ends_file) && !self.out.ends_with("\n\n") {
-                self.out.push('\n');
-            }
-            self.out += &format!("{:indent$}{}\n{}", "", comment.text, if comment.blank_after { "\n" } else { "" });
+            // Blank lines last only at either end of the file, and under a comment that follows an entry directly.
+            let margin = if comment.closes { self.indent } else { indent };
+            let is_first = self.out.lines().next_back().is_none_or(|last| last.starts_with('#')) && self.indent == 0;
+            let before = if comment.blank_before && line == u32::MAX { "\n" } else { "" };
+            let after =
+                if comment.blank_after && (is_first || !comment.blank_before && margin == indent) { "\n" } else { "" };
+            self.out += &format!("{before}{:margin$}{}\n{after}", "", comment.text);
         }
     }
 

@@ -7,6 +7,7 @@ mod json;
 mod node;
 mod parse;
 mod scalar;
+mod twins;
 
 pub(crate) use decode::{Dialect, Located, decode};
 pub(crate) use embedded::{edit_embedded, inline};
@@ -14,3 +15,4 @@ pub(crate) use json::go_json;
 pub(crate) use node::{Blank, List, Map, Node};
 pub(crate) use parse::{parse_all, parse_first};
 pub(crate) use scalar::{Scalar, Style, Tag};
+pub(crate) use twins::Twin;

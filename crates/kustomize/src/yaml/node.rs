@@ -205,7 +205,7 @@ impl Node {
     /// Overwrites a scalar, which keeps its quoting.
     pub fn assign(&mut self, text: impl Into<SmolStr>, tag: Tag) -> Result<()> {
         let Self::Scalar(scalar) = self else { refuse!("expected a single value, found {}", self.noun()) };
-        (scalar.text, scalar.tag) = (text.into(), tag);
+        (scalar.text, scalar.tag, scalar.twin) = (text.into(), tag, scalar.twin.written());
         Ok(())
     }
 

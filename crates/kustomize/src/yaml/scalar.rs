@@ -5,6 +5,7 @@ use smol_str::SmolStr;
 pub(crate) use tiphys_yaml::Style;
 use tiphys_yaml::{Scalar as Meaning, float_value, is_timestamp};
 
+use super::twins::Twin;
 use crate::error::{Result, refuse};
 
 /// The type that a scalar was given. It stays when a replacement changes the text.
@@ -26,6 +27,7 @@ pub(crate) struct Scalar {
     pub tag: Tag,
     pub style: Style,
     pub line: u32,
+    pub twin: Twin,
 }
 
 impl Tag {
@@ -74,7 +76,7 @@ pub(super) fn value_of(meaning: Meaning, text: &str) -> Result<Value> {
 
 impl Scalar {
     pub fn new(text: impl Into<SmolStr>, tag: Tag) -> Self {
-        Self { text: text.into(), tag, style: Style::Plain, line: 0 }
+        Self { text: text.into(), tag, style: Style::Plain, line: 0, twin: Twin::default() }
     }
 
     /// Text in the style that a YAML writer would choose for it.

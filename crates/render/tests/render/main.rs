@@ -3,5 +3,6 @@
 mod cache;
 mod directory;
 mod jsonnet;
+mod kustomize;
 mod selection;
 mod support;
