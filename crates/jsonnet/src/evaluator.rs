@@ -63,6 +63,7 @@ impl Evaluator<'_> {
     pub fn files(&self, program: Program<'_>, format: Format) -> Result<Vec<(String, String)>, Error> {
         self.run(program, |vm, result| {
             let object = result.object().map_err(|fault| fault.about("output to several files"))?;
+            vm.check_asserts(object)?;
             let mut files = Vec::new();
             vm.each_field(object, |name, value| {
                 files.push((name.into(), document(vm, value, format)?));

@@ -23,10 +23,6 @@ impl<'a> Table<'a> {
         Self(slots)
     }
 
-    pub fn is_built(self) -> bool {
-        !self.0.is_empty()
-    }
-
     /// The first position with this hash that `matches`.
     #[inline]
     pub fn find(self, hash: u32, matches: impl Fn(usize) -> bool) -> Option<usize> {

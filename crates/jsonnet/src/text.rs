@@ -42,20 +42,6 @@ impl<'a> Text<'a> {
     pub fn is(&self, other: &Text<'_>) -> bool {
         std::ptr::addr_eq(self, other) || self.text == other.text
     }
-
-    /// The code points from `start` up to `end`, or as many of them as there are.
-    pub fn between(&self, start: usize, end: usize) -> &'a str {
-        let end = end.min(self.chars());
-        if start >= end {
-            return "";
-        }
-        if self.chars() == self.text.len() {
-            return &self.text[start..end];
-        }
-        let offset = |text: &str, chars| text.char_indices().nth(chars).map_or(text.len(), |(offset, _)| offset);
-        let rest = &self.text[offset(self.text, start)..];
-        &rest[..offset(rest, end - start)]
-    }
 }
 
 #[inline]

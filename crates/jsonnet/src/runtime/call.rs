@@ -82,7 +82,7 @@ impl<'a> Vm<'a> {
             }
             _ => self.eval(&call.callee, env)?.function().map_err(|fault| fault.at(at, env))?,
         };
-        self.start(function, positional, named, Some((env.file, at))).map_err(|fault| fault.at(at, env))
+        self.start(function, positional, named, Some((env.file.get(), at))).map_err(|fault| fault.at(at, env))
     }
 
     /// Calls a function from native code.
@@ -104,8 +104,13 @@ impl<'a> Vm<'a> {
     fn finish(&self, step: Step<'a>) -> Outcome<Value<'a>> {
         match step {
             Step::Done(value) => Ok(value),
-            Step::Enter(body, frame) => self.budget.frame(|| self.eval(body, frame)),
+            Step::Enter(body, frame) => self.enter(body, frame),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn enter(&self, body: &'a Expr<'a>, frame: &'a Env<'a>) -> Outcome<Value<'a>> {
+        self.budget.frame(|| self.eval(body, frame)).inspect(|result| self.close_frame(frame, *result))
     }
 
     #[inline(always)]
@@ -118,10 +123,9 @@ impl<'a> Vm<'a> {
     ) -> Outcome<Step<'a>> {
         match *function {
             Function::Closure(lambda, env) => {
-                let slots = self.empty_slots(lambda.parameters.len());
-                let given = positional.len();
+                let frame = self.open_frame(env, lambda.parameters.len());
+                let (slots, given) = (frame.slots, positional.len());
                 assign(slots, |position| lambda.parameters[position].name.as_str(), positional, named)?;
-                let frame = &*self.arena.alloc(env.child(slots));
                 if given < slots.len() {
                     fill_defaults(lambda, frame)?;
                 }

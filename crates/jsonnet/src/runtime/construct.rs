@@ -7,27 +7,29 @@ use crate::syntax::ast::{ArrayFor, Clause, ComputedObject, Expr, Name, ObjectFor
 use crate::syntax::shape::{Field, Shape, Visibility};
 
 impl<'a> Vm<'a> {
-    /// Calls `emit` with the frame of each turn of a comprehension.
+    /// Calls `emit` with the frame of each turn of a comprehension, and says whether there was any.
     fn comprehend(
         &self,
         clauses: &'a [Clause<'a>],
         env: &'a Env<'a>,
         emit: &mut impl FnMut(&'a Env<'a>) -> Outcome<()>,
-    ) -> Outcome<()> {
+    ) -> Outcome<bool> {
         match clauses {
-            [] => emit(env),
+            [] => emit(env).map(|()| true),
             [Clause::If { at, condition }, rest @ ..] => {
-                if self.condition(condition, *at, env)? {
-                    self.comprehend(rest, env, emit)
-                } else {
-                    Ok(())
-                }
+                Ok(self.condition(condition, *at, env)? && self.comprehend(rest, env, emit)?)
             }
             [Clause::For { at, array }, rest @ ..] => {
                 let array = self.eval(array, env)?.array().map_err(|fault| fault.about("`for`").at(*at, env))?;
-                array.iter().try_for_each(|element| {
+                array.iter().try_fold(false, |any, element| {
                     self.budget.step().map_err(|fault| fault.at(*at, env))?;
-                    self.comprehend(rest, self.arena.alloc(env.child(std::slice::from_ref(element))), emit)
+                    let frame = self.open_frame(env, 1);
+                    frame.slots[0].set(element.share());
+                    let emitted = self.comprehend(rest, frame, emit)?;
+                    if !emitted {
+                        self.close_frame(frame, Value::Null);
+                    }
+                    Ok(any || emitted)
                 })
             }
         }
@@ -99,15 +101,8 @@ impl<'a> Vm<'a> {
         self.data_layer(&fields, self.arena.alloc_slice_fill_iter(entries.iter().map(|(_, state)| Thunk::new(*state))))
     }
 
-    fn data_layer(&self, fields: &[Field<'a>], values: &'a [Thunk<'a>]) -> Outcome<&'a Object<'a>> {
+    pub(super) fn data_layer(&self, fields: &[Field<'a>], values: &'a [Thunk<'a>]) -> Outcome<&'a Object<'a>> {
         let shape = self.shape(Shape::template(self.arena, &[], &[], &[]), fields, None)?;
         Ok(self.object_of(Layer::new(shape, Scope::Data, values)))
-    }
-
-    /// As `std.objectRemoveKey`: the other fields stay late-bound, and `super` among them still sees the removed one.
-    pub fn without_field(&self, object: &'a Object<'a>, name: Name<'a>) -> Outcome<&'a Object<'a>> {
-        let mut removal = Field::new(name, 0, Expr::Number(object.layers.len() as f64));
-        removal.visibility = Visibility::Removed;
-        self.extend(object, self.data_layer(&[removal], &[])?)
     }
 }

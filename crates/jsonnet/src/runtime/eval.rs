@@ -21,7 +21,7 @@ impl<'a> Vm<'a> {
     fn variable(&self, binding: &Binding, env: &'a Env<'a>) -> Outcome<Value<'a>> {
         match env.variable(binding) {
             Some(thunk) => self.force(thunk),
-            None => self.std_of(env.file),
+            None => self.std_of(env.file.get()),
         }
     }
 
@@ -72,10 +72,10 @@ impl<'a> Vm<'a> {
                         (expr, env) = (body, frame);
                         continue;
                     }
-                    Step::Enter(body, frame) => self.budget.frame(|| self.eval(body, frame)).map_err(here(at)),
+                    Step::Enter(body, frame) => self.enter(body, frame).map_err(here(at)),
                 },
                 Expr::Error { at, message } => Err(self.raise(message, env).at(at, env)),
-                Expr::Import { at, kind, path } => self.import(kind, path, env.file).map_err(here(at)),
+                Expr::Import { at, kind, path } => self.import(kind, path, env.file.get()).map_err(here(at)),
                 Expr::Field { at, target, name } => match self.eval(target, env)? {
                     Value::Object(object) => self.field(object, name),
                     other => self.index(other, name.into()),
@@ -144,7 +144,7 @@ impl<'a> Vm<'a> {
     #[inline(never)]
     fn super_field(&self, binding: &Binding, name: Value<'a>, env: &'a Env<'a>) -> Outcome<Value<'a>> {
         let ((object, layer), name) = (this(binding, env)?, self.flat(name.string()?)?);
-        match object.search(name, layer) {
+        match self.search(object, name, layer)? {
             Some(place) => self.value_at(object, place),
             None if layer == 0 => fail("this object extends no other, so it has no `super`"),
             None => Err(self.no_such_field(object, name).about("`super`")),
@@ -154,7 +154,7 @@ impl<'a> Vm<'a> {
     #[inline(never)]
     fn in_super(&self, binding: &Binding, name: Value<'a>, env: &'a Env<'a>) -> Outcome<Value<'a>> {
         let (object, layer) = this(binding, env)?;
-        Ok(Value::Bool(object.search(self.flat(name.string()?)?, layer).is_some()))
+        Ok(Value::Bool(self.search(object, self.flat(name.string()?)?, layer)?.is_some()))
     }
 }
 

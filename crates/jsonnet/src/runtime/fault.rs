@@ -45,7 +45,7 @@ impl Fault {
     #[cold]
     pub(super) fn at(mut self, at: u32, env: &Env<'_>) -> Self {
         if self.0.trace.len() < MOST_FRAMES {
-            self.0.trace.push((env.file, at));
+            self.0.trace.push((env.file.get(), at));
         }
         self
     }

@@ -117,7 +117,7 @@ impl<'a> Vm<'a> {
     fn parse(&self, name: &str, source: String) -> Outcome<Arc<Parsed>> {
         self.budget.claim(source.len())?;
         let source = Arc::new(source);
-        let parsed = Parsed::new(source.clone()).map(Arc::new);
+        let parsed = Parsed::new(source.clone(), self.settings.limits.memory).map(Arc::new);
         parsed.map_err(|error| Fault::in_source(error.message, Location::new(name, &source, error.at as usize)))
     }
 
@@ -126,7 +126,8 @@ impl<'a> Vm<'a> {
         self.budget.hold(parsed.bytes())?;
         let parsed: &'a Parsed = self.parsed.alloc(parsed);
         let sources = &mut self.files.borrow_mut().sources;
-        let env = Env { parent: None, slots: &[], object: None, layer: 0, file: sources.len() as u32 };
+        let env =
+            Env { parent: None.into(), slots: &[], object: None, layer: 0, file: Cell::new(sources.len() as u32) };
         sources.push(self.arena.alloc(Source { name, path, text: parsed.source(), std: Cell::new(None) }));
         Ok(State::Pending(parsed.root(), self.arena.alloc(env)))
     }

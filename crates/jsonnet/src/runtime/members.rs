@@ -1,18 +1,11 @@
 //! An object's fields as seen from outside: which there are, which are visible, and in what order.
 
-use std::cell::Cell;
-
-use super::object::{Place, blame, reach};
+use super::object::{Place, blame};
+use super::removal::floor_of;
 use super::{Array, Object, Outcome, Value, Vm};
 use crate::syntax::ast::Name;
 use crate::syntax::shape::Visibility;
-use crate::table::Table;
 use crate::text::Text;
-
-/// Objects with up to this many layers are always searched layer by layer.
-const FEW_LAYERS: usize = 12;
-/// Listing a field costs about as much as passing this many layers in a search.
-const LISTING_COST: usize = 64;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Member<'a> {
@@ -24,7 +17,6 @@ pub(crate) struct Member<'a> {
 pub(super) struct Listing<'a> {
     members: &'a [Member<'a>],
     visible: usize,
-    index: Cell<Table<'a>>,
 }
 
 /// Sorts as the name does, as far as eight bytes can tell.
@@ -44,7 +36,7 @@ fn resolve(object: &Object<'_>, definitions: impl Iterator<Item = Place>) -> Opt
         let field = object.definition(place);
         match field.visibility {
             _ if place.layer >= below => {}
-            Visibility::Removed => below = place.layer - reach(field) as u32,
+            _ if let Some(floor) = floor_of(field, place.layer as usize) => below = floor as u32,
             Visibility::Inherited => top = top.or(Some(place)),
             decided => return Some((top.unwrap_or(place), decided == Visibility::Forced)),
         }
@@ -53,47 +45,17 @@ fn resolve(object: &Object<'_>, definitions: impl Iterator<Item = Place>) -> Opt
 }
 
 impl<'a> Vm<'a> {
-    /// Where the value of `object.name` is defined, hidden or not.
-    #[inline]
-    pub fn find(&self, object: &'a Object<'a>, name: &Text<'_>) -> Outcome<Option<Place>> {
-        let layers = object.layers.len();
-        if layers <= FEW_LAYERS { Ok(object.search(name, layers)) } else { self.find_among_many(object, name) }
-    }
-
-    fn find_among_many(&self, object: &'a Object<'a>, name: &Text<'_>) -> Outcome<Option<Place>> {
-        let (layers, searched) = (object.layers.len(), object.searched.get() as usize);
-        if searched < layers * LISTING_COST {
-            let found = object.search(name, layers);
-            let passed = layers - found.map_or(0, |place| place.layer as usize);
-            object.searched.set(u32::try_from(searched + passed).unwrap_or(u32::MAX));
-            return Ok(found);
-        }
-        let listing = self.listing(object)?;
-        Ok(self.position_in(listing, name).map(|position| listing.members[position].place))
-    }
-
-    fn position_in(&self, listing: &Listing<'a>, name: &Text<'_>) -> Option<usize> {
-        if !listing.index.get().is_built() {
-            listing.index.set(Table::new(self.arena, listing.members.iter().map(|member| member.name.hash())));
-        }
-        listing.index.get().find(name.hash(), |position| listing.members[position].name.is(name))
-    }
-
     /// As [`Self::find`], for a field that is not hidden.
     pub fn find_visible(&self, object: &'a Object<'a>, name: &Text<'_>) -> Outcome<Option<Place>> {
-        let Some(top) = self.find(object, name)? else { return Ok(None) };
-        let visible = match object.listing.get() {
-            Some(listing) if object.layers.len() > FEW_LAYERS => {
-                self.position_in(listing, name).is_some_and(|position| position < listing.visible)
+        let mut below = object.layers.len();
+        while let Some(place) = self.surviving(object, name, below)? {
+            match object.definition(place).visibility {
+                Visibility::Hidden => return Ok(None),
+                Visibility::Inherited => below = place.layer as usize,
+                _ => break,
             }
-            _ => {
-                // Settling visibility passes the remaining layers too.
-                object.searched.set(object.searched.get().saturating_add(top.layer));
-                let definitions = std::iter::successors(Some(top), |place| object.search(name, place.layer as usize));
-                resolve(object, definitions).is_some_and(|(_, visible)| visible)
-            }
-        };
-        Ok(visible.then_some(top))
+        }
+        self.find(object, name)
     }
 
     /// The visible fields, sorted by name.
@@ -138,7 +100,12 @@ impl<'a> Vm<'a> {
         }
         let visible = members.len();
         members.append(&mut hidden);
-        let listing = Listing { members: self.arena.alloc_slice_copy(&members), visible, index: Cell::default() };
+        if object.has_removals {
+            for member in &mut members {
+                member.place = self.find(object, member.name)?.unwrap_or(member.place);
+            }
+        }
+        let listing = Listing { members: self.arena.alloc_slice_copy(&members), visible };
         let listing = &*self.arena.alloc(listing);
         object.listing.set(Some(listing));
         Ok(listing)

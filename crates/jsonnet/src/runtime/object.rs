@@ -8,14 +8,14 @@ use super::thunk::{Env, literal};
 use super::{Fault, Outcome, State, Thunk, Value, Vm};
 use crate::error::suggestion;
 use crate::syntax::ast::Expr;
-use crate::syntax::shape::{Field, Shape, Visibility, filter_bit};
+use crate::syntax::shape::{Field, Shape};
 use crate::text::Text;
 
 /// One evaluation of an object literal. Every sum that includes it points to it.
 pub(crate) struct Layer<'a> {
     pub shape: &'a Shape<'a>,
     /// The shape's filter, copied so that a search can pass this layer without reading the shape.
-    filter: u64,
+    pub filter: u64,
     scope: Scope<'a>,
     /// The values of bodies that do not use the object, by field. Empty until one is needed.
     values: Cell<&'a [Thunk<'a>]>,
@@ -52,8 +52,7 @@ pub(crate) struct Object<'a> {
     /// A list, with the newest first.
     bound: Cell<Option<&'a Bound<'a>>>,
     pub(super) listing: Cell<Option<&'a Listing<'a>>>,
-    /// How many layers searches have passed. Once that outweighs the cost of an index, one is made.
-    pub(super) searched: Cell<u32>,
+    pub(super) has_removals: bool,
     has_asserts: bool,
     unchecked: Cell<bool>,
 }
@@ -76,34 +75,11 @@ pub(crate) struct Place {
     pub field: u32,
 }
 
-/// How many layers below its own a removal covers.
-pub(super) fn reach(removal: &Field<'_>) -> usize {
-    if let Expr::Number(layers) = removal.body { layers as usize } else { 0 }
-}
-
 impl<'a> Object<'a> {
     #[inline]
     fn new(layers: Run<'a, &'a Layer<'a>>, has_asserts: bool) -> Self {
-        let (bound, listing, searched) = Default::default();
-        Self { layers, bound, listing, searched, has_asserts, unchecked: has_asserts.into() }
-    }
-
-    /// The topmost definition of `name` in the layers under `below`.
-    #[inline]
-    pub(super) fn search(&self, name: &Text<'_>, mut below: usize) -> Option<Place> {
-        let hash = name.hash();
-        let bit = filter_bit(hash);
-        loop {
-            below = self.layers.between(0, below).iter().rposition(|layer| layer.filter & bit != 0)?;
-            let shape = self.layers.at(below).shape;
-            match shape.find(name, hash) {
-                Some(field) if shape.fields[field].visibility == Visibility::Removed => {
-                    below -= reach(&shape.fields[field]);
-                }
-                Some(field) => return Some(Place { layer: below as u32, field: field as u32 }),
-                None => {}
-            }
-        }
+        let (bound, listing) = Default::default();
+        Self { layers, bound, listing, has_removals: false, has_asserts, unchecked: has_asserts.into() }
     }
 
     #[inline]
@@ -121,15 +97,16 @@ impl<'a> Vm<'a> {
     }
 
     /// `left + right`.
-    pub fn extend(&self, left: &'a Object<'a>, right: &'a Object<'a>) -> Outcome<&'a Object<'a>> {
+    pub fn extend(&self, left: &'a Object<'a>, right: &'a Object<'a>) -> Outcome<&'a mut Object<'a>> {
         let layers = left.layers.concat(self, &right.layers)?;
-        Ok(self.arena.alloc(Object::new(layers, left.has_asserts || right.has_asserts)))
+        let has_removals = left.has_removals || right.has_removals;
+        Ok(self.arena.alloc(Object { has_removals, ..Object::new(layers, left.has_asserts || right.has_asserts) }))
     }
 
     /// `object.name`.
     #[inline]
     pub fn field(&self, object: &'a Object<'a>, name: &Text<'_>) -> Outcome<Value<'a>> {
-        match self.find(object, name)? {
+        match self.search(object, name, object.layers.len())? {
             Some(place) => self.value_at(object, place),
             None => Err(self.no_such_field(object, name)),
         }
@@ -191,7 +168,8 @@ impl<'a> Vm<'a> {
             }
             _ => self.shared_value(layer, position)?,
         };
-        match field.merges.then(|| object.search(field.name, bound.layer)).flatten() {
+        let inherited = if field.merges { self.search(object, field.name, bound.layer)? } else { None };
+        match inherited {
             Some(inherited) => self.budget.level(|| self.add(self.value_at(object, inherited)?, own)),
             None => Ok(own),
         }

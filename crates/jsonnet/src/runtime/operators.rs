@@ -70,7 +70,7 @@ impl<'a> Vm<'a> {
 
     pub fn add(&self, left: Value<'a>, right: Value<'a>) -> Outcome<Value<'a>> {
         match (left, right) {
-            (Value::Object(left), Value::Object(right)) => self.extend(left, right).map(Value::Object),
+            (Value::Object(left), Value::Object(right)) => Ok(Value::Object(self.extend(left, right)?)),
             (Value::Number(left), Value::Number(right)) => Value::finite(left + right),
             (Value::Array(left), Value::Array(right)) => Ok(self.array_value(left.concat(self, right)?)),
             (Value::Str(_), _) | (_, Value::Str(_)) => {
@@ -155,7 +155,7 @@ impl<'a> Vm<'a> {
             (Value::Array(array), Value::Number(number)) => self.force(array.at(position(array.len(), number)?)),
             (Value::Str(string), Value::Number(number)) => {
                 let position = position(string.chars(), number)?;
-                Ok(self.borrowed(self.flat(string)?.between(position, position + 1)))
+                Ok(self.substring(self.flat(string)?, position, position + 1))
             }
             (_, Value::Str(name)) => {
                 fail(format!("cannot read the field `{}` of {}", self.flat(name)?.as_str(), target.kind()))
@@ -186,7 +186,7 @@ impl<'a> Vm<'a> {
         match target {
             Value::Array(array) if contiguous => Ok(self.array_value(array.between(first, first + count))),
             Value::Array(array) => self.array(&positions.map(|position| array.at(position)).collect::<Vec<_>>()),
-            _ if contiguous => Ok(self.borrowed(self.flat(target.string()?)?.between(first, first + count))),
+            _ if contiguous => Ok(self.substring(self.flat(target.string()?)?, first, first + count)),
             _ => {
                 let chars: Vec<_> = self.str_of(target)?.chars().collect();
                 self.string(&positions.map(|position| chars[position]).collect::<String>())

@@ -65,6 +65,12 @@ impl<'a, T: Copy> Run<'a, T> {
         Self { items: self.items.get(start..end.min(self.len())).unwrap_or_default(), room: self.room }
     }
 
+    /// The address of the buffer that this shares with other sequences, and where in it this one starts.
+    pub fn place_in_buffer(&self) -> (usize, usize) {
+        let buffer = self.room.map_or(self.items, |room| room.buffer).as_ptr().addr();
+        (buffer, self.items.as_ptr().addr().saturating_sub(buffer) / size_of::<T>())
+    }
+
     pub fn concat(&self, vm: &Vm<'a>, right: &Self) -> Outcome<Self> {
         let (Some(filler), false) = (self.get(0), right.is_empty()) else {
             return Ok(if self.is_empty() { *right } else { *self });
@@ -139,11 +145,15 @@ impl<'a> Vm<'a> {
     }
 
     /// Adds elements to an array under construction.
-    pub fn gather(&self, gathered: &mut Vec<&'a Thunk<'a>>, more: &Array<'a>) -> Outcome<()> {
+    pub fn gather(
+        &self,
+        gathered: &mut Vec<&'a Thunk<'a>>,
+        more: impl ExactSizeIterator<Item = &'a Thunk<'a>>,
+    ) -> Outcome<()> {
         if gathered.len() + more.len() > gathered.capacity() {
             self.budget.claim((gathered.len() + more.len()) * 2 * size_of::<&Thunk<'_>>())?;
         }
-        gathered.extend(more.iter());
+        gathered.extend(more);
         Ok(())
     }
 }

@@ -9,6 +9,9 @@ use crate::text::Text;
 /// Shorter sums are copied at once.
 const ROPE_FROM: usize = 96;
 
+/// A shorter string is copied into one that is being composed.
+const SHARED_FROM: usize = 1024;
+
 #[derive(Clone, Copy)]
 pub(crate) enum Str<'a> {
     Flat(&'a Text<'a>),
@@ -25,6 +28,42 @@ pub(crate) struct Rope<'a> {
 enum Parts<'a> {
     Two(Str<'a>, Str<'a>),
     Joined(&'a Text<'a>),
+}
+
+/// The last place that was looked up in a text that is not ASCII, so that a walk along it is not quadratic.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Cursor<'a> {
+    text: &'a str,
+    chars: usize,
+    bytes: usize,
+}
+
+/// Builds a string from parts, and shares the long ones, so that a fold which wraps its sum in more text is linear.
+pub(crate) struct Composer<'v, 'a> {
+    vm: &'v Vm<'a>,
+    head: Option<Str<'a>>,
+    pub tail: Buffer<'v>,
+}
+
+impl<'a> Composer<'_, 'a> {
+    #[inline]
+    pub fn push(&mut self, part: Str<'a>) -> Outcome<()> {
+        if part.bytes() < SHARED_FROM {
+            return self.tail.append(self.vm.flat(part)?.as_str());
+        }
+        self.head = Some(self.vm.concat(self.so_far()?, part)?);
+        self.tail.clear();
+        Ok(())
+    }
+
+    fn so_far(&self) -> Outcome<Str<'a>> {
+        let tail = Str::Flat(self.vm.copy_text(&self.tail)?);
+        self.head.map_or(Ok(tail), |head| self.vm.concat(head, tail))
+    }
+
+    pub fn finish(self) -> Outcome<Value<'a>> {
+        self.so_far().map(Value::Str)
+    }
 }
 
 impl Str<'_> {
@@ -73,6 +112,28 @@ impl<'a> Vm<'a> {
     #[inline]
     pub fn string(&self, text: &str) -> Outcome<Value<'a>> {
         self.copy_text(text).map(Value::from)
+    }
+
+    pub fn composer(&self) -> Composer<'_, 'a> {
+        Composer { vm: self, head: None, tail: self.buffer() }
+    }
+
+    /// The code points from `start` up to `end`, or as many of them as there are.
+    pub fn substring(&self, whole: &Text<'a>, start: usize, end: usize) -> Value<'a> {
+        let (text, end) = (whole.as_str(), end.min(whole.chars()));
+        let offset = |chars| if whole.chars() == text.len() { chars } else { self.byte_offset(text, chars) };
+        self.borrowed(if start < end { &text[offset(start)..offset(end)] } else { "" })
+    }
+
+    fn byte_offset(&self, text: &'a str, chars: usize) -> usize {
+        let last = Some(self.cursor.get()).filter(|last| std::ptr::eq(last.text, text)).unwrap_or_default();
+        let (before, after) = text.split_at(last.bytes);
+        let bytes = match chars.checked_sub(last.chars) {
+            Some(ahead) => last.bytes + after.chars().take(ahead).map(char::len_utf8).sum::<usize>(),
+            None => last.bytes - before.chars().rev().take(last.chars - chars).map(char::len_utf8).sum::<usize>(),
+        };
+        self.cursor.set(Cursor { text, chars, bytes });
+        bytes
     }
 
     /// A string of what `write` writes.

@@ -52,25 +52,25 @@ impl<'a> Thunk<'a> {
 
 /// One frame of variables. An object's frame also says which object `self` is and where `super` starts.
 pub(crate) struct Env<'a> {
-    pub parent: Option<&'a Env<'a>>,
+    pub parent: Cell<Option<&'a Env<'a>>>,
     pub slots: &'a [Thunk<'a>],
     pub object: Option<&'a Object<'a>>,
     /// In an object's frame, the layer that is being evaluated.
     pub layer: u32,
-    pub file: u32,
+    pub file: Cell<u32>,
 }
 
 impl<'a> Env<'a> {
     #[inline]
     pub fn child(&'a self, slots: &'a [Thunk<'a>]) -> Self {
-        Self { parent: Some(self), slots, object: None, layer: 0, file: self.file }
+        Self { parent: Some(self).into(), slots, object: None, layer: 0, file: self.file.clone() }
     }
 
     #[inline]
     pub fn frame_of(&'a self, binding: &Binding) -> &'a Self {
         let mut env = self;
         for _ in 0..binding.depth() {
-            env = env.parent.unwrap_or(env);
+            env = env.parent.get().unwrap_or(env);
         }
         env
     }

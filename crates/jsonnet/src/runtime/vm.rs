@@ -1,6 +1,6 @@
 //! The state of one evaluation.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::{Cell, OnceCell, RefCell};
 use std::sync::Arc;
 
 use bumpalo::Bump;
@@ -9,6 +9,9 @@ use typed_arena::Arena;
 
 use super::budget::{Budget, StackFloor};
 use super::files::Files;
+use super::frames::SpareFrames;
+use super::search::Indexes;
+use super::strings::Cursor;
 use super::value::Native;
 use super::{Buffer, Function, Object, Outcome, Thunk, Value, fail};
 use crate::error::suggestion;
@@ -24,6 +27,9 @@ pub(crate) struct Vm<'a> {
     pub(super) files: RefCell<Files<'a>>,
     /// `std` without `thisFile`. Few programs need it as an object.
     pub(super) library: OnceCell<&'a Object<'a>>,
+    pub(super) indexes: RefCell<Indexes>,
+    pub(super) spare_frames: SpareFrames<'a>,
+    pub(super) cursor: Cell<Cursor<'a>>,
     ext_vars: FxHashMap<&'a str, OnceCell<&'a Thunk<'a>>>,
 }
 
@@ -41,6 +47,9 @@ impl<'a> Vm<'a> {
             parsed,
             files: RefCell::default(),
             library: OnceCell::new(),
+            indexes: RefCell::default(),
+            spare_frames: SpareFrames::default(),
+            cursor: Cell::default(),
             ext_vars: settings.ext_vars.keys().map(|name| (name.as_str(), OnceCell::new())).collect(),
         }
     }

@@ -108,7 +108,7 @@ fn flat_map<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>) -> Outcome<Value<'a>> {
         return vm.string(&out);
     }
     let mut elements = Vec::new();
-    results.try_for_each(|result| vm.gather(&mut elements, result?.array()?))?;
+    results.try_for_each(|result| vm.gather(&mut elements, result?.array()?.iter()))?;
     vm.array(&elements)
 }
 
@@ -130,22 +130,22 @@ fn present<'a>(vm: &Vm<'a>, array: &Array<'a>) -> impl Iterator<Item = Outcome<V
 }
 
 fn join_strings<'a>(vm: &Vm<'a>, separator: &str, parts: &Array<'a>, terminates: bool) -> Outcome<Value<'a>> {
-    let mut out = vm.buffer();
+    let mut out = vm.composer();
     for (position, part) in present(vm, parts).enumerate() {
-        out.append(if position > 0 && !terminates { separator } else { "" })?;
-        out.append(vm.str_of(part?)?)?;
-        out.append(if terminates { separator } else { "" })?;
+        out.tail.append(if position > 0 && !terminates { separator } else { "" })?;
+        out.push(part?.string()?)?;
+        out.tail.append(if terminates { separator } else { "" })?;
     }
-    vm.string(&out)
+    out.finish()
 }
 
 fn join_arrays<'a>(vm: &Vm<'a>, separator: &Array<'a>, parts: &Array<'a>) -> Outcome<Value<'a>> {
     let mut elements = Vec::new();
     for (position, part) in present(vm, parts).enumerate() {
         if position > 0 {
-            vm.gather(&mut elements, separator)?;
+            vm.gather(&mut elements, separator.iter())?;
         }
-        vm.gather(&mut elements, part?.array()?)?;
+        vm.gather(&mut elements, part?.array()?.iter())?;
     }
     vm.array(&elements)
 }
@@ -154,9 +154,7 @@ fn gather_leaves<'a>(vm: &Vm<'a>, node: &'a Thunk<'a>, leaves: &mut Vec<&'a Thun
     if let Value::Array(array) = vm.force(node)? {
         return vm.budget.level(|| array.iter().try_for_each(|element| gather_leaves(vm, element, leaves)));
     }
-    vm.budget.claim(2 * size_of_val(&node))?;
-    leaves.push(node);
-    Ok(())
+    vm.gather(leaves, std::iter::once(node))
 }
 
 /// Whether any element is `wanted`. Later ones are not evaluated.

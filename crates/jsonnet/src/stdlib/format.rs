@@ -4,7 +4,7 @@ use super::elementary::{logarithm, power};
 use super::strings::character;
 use crate::output::json::Style;
 use crate::output::scalars::write_precise;
-use crate::runtime::{Buffer, Outcome, Value, Vm, fail};
+use crate::runtime::{Buffer, Composer, Outcome, Value, Vm, fail};
 use crate::text::Text;
 
 #[derive(Clone, Copy, Default)]
@@ -115,26 +115,28 @@ impl<'a> Values<'_, 'a> {
 impl<'a> Vm<'a> {
     pub fn format(&self, mut template: &str, values: Value<'a>) -> Outcome<Value<'a>> {
         let mut values = Values { vm: self, all: values, used: 0 };
-        let mut out = self.buffer();
+        let mut out = self.composer();
         while let Some(percent) = memchr::memchr(b'%', template.as_bytes()) {
-            out.append(&template[..percent])?;
+            out.tail.append(&template[..percent])?;
             template = &template[percent + 1..];
             self.convert(&mut out, &read_code(&mut template)?, &mut values)?;
         }
         if values.used < values.count() {
             return fail(format!("the format uses {} of the {} values given", values.used, values.count()));
         }
-        out.append(template)?;
-        self.string(&out)
+        out.tail.append(template)?;
+        out.finish()
     }
 
-    fn convert(&self, out: &mut Buffer<'_>, code: &Code<'_>, values: &mut Values<'_, 'a>) -> Outcome<()> {
+    fn convert(&self, whole: &mut Composer<'_, 'a>, code: &Code<'_>, values: &mut Values<'_, 'a>) -> Outcome<()> {
         let width = values.size(code.width)?.number()?;
         let precision = code.precision.map(|size| values.size(size)).transpose()?;
+        let out = &mut whole.tail;
         let start = out.len();
         match code.conversion {
             '%' => out.push('%'),
             's' => match values.take(code.key)? {
+                Value::Str(string) if width == 0.0 => return whole.push(string),
                 Value::Str(string) => out.append(self.flat(string)?.as_str())?,
                 other => self.write_json(out, other, &Style::ONE_LINE)?,
             },

@@ -94,15 +94,17 @@ fn merge_patch<'a>(vm: &Vm<'a>, target: Value<'a>, patch: &'a Object<'a>) -> Out
         entries
             .extend(std::iter::from_fn(|| old.next_if(|member| member.name.as_str() < name.as_str())).map(unchanged));
         let replaced = old.next_if(|member| member.name.is(name)).map(|member| member.place);
-        match vm.value_at(patch, place)? {
-            Value::Null => {}
-            Value::Object(inner) => {
-                let inner_target =
-                    move |vm: &Vm<'a>| replaced.map_or(Ok(Value::Null), |place| vm.value_at(object, place));
-                entries.push((name, vm.deferred(move |vm| merge_patch(vm, inner_target(vm)?, inner))));
-            }
-            replacement => entries.push((name, State::Done(replacement))),
-        }
+        let patched = match (vm.value_at(patch, place)?, replaced) {
+            (Value::Null, _) => continue,
+            (Value::Object(inner), None) => vm.deferred(move |vm| merge_patch(vm, Value::Null, inner)),
+            (added, None) => State::Done(added),
+            // go-jsonnet evaluates the old value even where it is replaced whole.
+            (change, Some(old)) => vm.deferred(move |vm| match (vm.value_at(object, old)?, change) {
+                (old, Value::Object(inner)) => merge_patch(vm, old, inner),
+                _ => Ok(change),
+            }),
+        };
+        entries.push((name, patched));
     }
     entries.extend(old.map(unchanged));
     vm.record(&entries)

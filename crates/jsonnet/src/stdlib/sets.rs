@@ -134,7 +134,10 @@ fn merge<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>, keep: Keep) -> Outcome<Value
         }
         _ => return vm.array(&kept),
     };
-    vm.add(vm.array(&kept)?, rest)
+    // The rest of a string is a string, and go-jsonnet adds it as one.
+    let Value::Array(rest) = rest else { return vm.add(vm.array(&kept)?, rest) };
+    kept.extend(rest.iter());
+    vm.array(&kept)
 }
 
 fn extreme<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>, better: Ordering) -> Outcome<Value<'a>> {

@@ -95,7 +95,7 @@ fn substring<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>) -> Outcome<Value<'a>> {
     if from < 0.0 || from.fract() != 0.0 || length < 0 {
         return fail(format!("`from` and `len` must be whole and not negative, but are {from} and {length}"));
     }
-    Ok(vm.borrowed(text.between(from as usize, (from + f64::from(length)) as usize)))
+    Ok(vm.substring(text, from as usize, (from + f64::from(length)) as usize))
 }
 
 /// Matches may overlap.

@@ -48,7 +48,7 @@ pub(crate) struct Parsed {
 }
 
 impl Parsed {
-    pub fn new(source: Arc<String>) -> Parse<Self> {
+    pub fn new(source: Arc<String>, most_bytes: usize) -> Parse<Self> {
         if u32::try_from(source.len()).is_err() {
             return fail(0, "the file is larger than the limit of 4 GiB");
         }
@@ -56,7 +56,7 @@ impl Parsed {
         let arena = MutBorrow::new(Bump::with_capacity(source.len()));
         let tree = Tree::try_new(Storage { source, arena }, |storage| {
             let arena = &*storage.arena.borrow_mut();
-            let root = parser::parse(&storage.source, arena);
+            let root = parser::parse(&storage.source, arena, most_bytes);
             bytes += arena.allocated_bytes();
             root
         })?;

@@ -21,6 +21,7 @@ pub(super) struct Parser<'c> {
     /// How many object bodies enclose the current token.
     pub object_level: u32,
     nesting: usize,
+    most_bytes: usize,
     interned: HashTable<Name<'c>>,
     declared: Vec<Name<'c>>,
     // Lists under construction share these stacks, then move to the arena at their final size.
@@ -30,13 +31,14 @@ pub(super) struct Parser<'c> {
     pub stretches: Vec<Stretch>,
 }
 
-pub(super) fn parse<'c>(source: &'c str, arena: &'c Bump) -> Parse<Expr<'c>> {
+pub(super) fn parse<'c>(source: &'c str, arena: &'c Bump, most_bytes: usize) -> Parse<Expr<'c>> {
     let mut parser = Parser {
         lexer: Lexer::new(source, arena)?,
         arena,
         uses: Uses::default(),
         object_level: 0,
         nesting: 0,
+        most_bytes,
         interned: HashTable::with_capacity((source.len() / 64).min(400)),
         declared: Vec::new(),
         exprs: Vec::with_capacity(32),
@@ -151,6 +153,10 @@ impl<'c> Parser<'c> {
 
     fn operand(&mut self) -> Parse<Expr<'c>> {
         let at = self.lexer.at();
+        if self.arena.allocated_bytes() + size_of_val(&self.exprs[..]) + size_of_val(&self.fields[..]) > self.most_bytes
+        {
+            return fail(at, format!("parsing needs more memory than the limit of {} MiB", self.most_bytes >> 20));
+        }
         let mut target = match self.lexer.token {
             Token::Identifier => {
                 let name = self.name()?;
