@@ -160,7 +160,7 @@ impl Client {
     }
 
     pub(crate) fn unreachable(&self, cause: String) -> Error {
-        let server = tiphys_plan::mask::url(self.0.config.cluster_url.to_string().trim_end_matches('/'));
+        let server = tiphys_model::redact_url(self.0.config.cluster_url.to_string().trim_end_matches('/'));
         Error::Unreachable { server, cause }
     }
 }

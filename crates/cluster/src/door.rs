@@ -29,7 +29,9 @@ pub enum Withheld {
 
 impl Clearance {
     /// Asks the hub itself, since a watch could lag behind the deletions that an uninstall sets off.
-    pub async fn obtain(hub: &Client, namespace: &str) -> Result<Self, Withheld> {
+    /// A command that is installed in no namespace cannot be uninstalled.
+    pub async fn obtain(hub: &Client, installed_in: Option<&str>) -> Result<Self, Withheld> {
+        let Some(namespace) = installed_in else { return Ok(Self(())) };
         let crd = |plural| {
             (
                 format!("the CRD {plural}.{GROUP}"),

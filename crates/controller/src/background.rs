@@ -73,6 +73,7 @@ impl Engine {
             }
             last = Instant::now();
             self.repositories.poll();
+            self.close_unused_sites();
             self.sites.lock().list().iter().for_each(|site| site.doubt(last));
             self.note_change();
             self.directory.wake_all();

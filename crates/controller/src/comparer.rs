@@ -9,9 +9,7 @@ use serde_json::Value;
 use tiphys_cluster::{Discovery, Error, KindView, Live, Resource};
 use tiphys_model::{Application, IgnoreDifferences, KindId, ObjectKey};
 use tiphys_plan::compare::{self, Likeness};
-use tiphys_plan::{
-    Comparison, Desired, Directives, Entry, IgnoreRules, Obstacle, Owner, Seen, Verdict, Wanted, digest, mask,
-};
+use tiphys_plan::{Comparison, Desired, Entry, IgnoreRules, Obstacle, Owner, Seen, Verdict, Wanted, digest, mask};
 
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
@@ -228,7 +226,8 @@ impl Comparer {
         let known =
             self.memos.get(&entry.key).filter(|memo| Arc::ptr_eq(&memo.live, live) && !memo.seen.uid.is_empty());
         if known.is_none_or(|memo| memo.seen.owner != owner) {
-            let seen = Arc::new(see(object.insert(live.object()), owner, scope));
+            let object = object.insert(live.object());
+            let seen = Arc::new(Seen::new(object, owner, scope.setup.checks.assess(object)));
             let memo = self.memos.entry(entry.key.clone()).or_insert_with(|| Memo::new(live.clone(), seen.clone()));
             (memo.live, memo.seen, memo.verdict) = (live.clone(), seen, None);
         }
@@ -345,17 +344,4 @@ fn owner(live: &Live, name: &str, app: &Application, is_wanted: bool) -> Owner {
         Some(mark) if mark.names_the_object || is_wanted || listed() => Owner::Us,
         _ => Owner::Nobody,
     }
-}
-
-fn see(object: &Value, owner: Owner, scope: &Scope) -> Seen {
-    let terminating = object["metadata"].get("deletionTimestamp").is_some();
-    // A hook that we hold past its deletion still has its result.
-    let health = if terminating && Directives::of(object).hook.is_some() {
-        let mut standing = object.clone();
-        standing["metadata"].as_object_mut().and_then(|metadata| metadata.remove("deletionTimestamp"));
-        scope.setup.checks.assess(&standing)
-    } else {
-        scope.setup.checks.assess(object)
-    };
-    Seen::new(object, owner, health)
 }

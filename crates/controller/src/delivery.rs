@@ -1,6 +1,7 @@
 //! Applications as the controller holds them.
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64};
 use std::time::Instant;
 
 use parking_lot::{Mutex, RwLock};
@@ -12,6 +13,7 @@ use tiphys_model::{Application, ObjectKey, names, parse_json, unmodelled_fields}
 use tiphys_snapshot::Remote;
 use tokio::sync::Notify;
 
+use crate::Consignment;
 use crate::claims::Stake;
 use crate::target::Prepared;
 
@@ -22,6 +24,8 @@ pub(crate) struct Record {
     pub json: Box<str>,
     /// What in the spec we cannot honour.
     pub unsupported: Option<String>,
+    /// Set when it is not stored on the hub.
+    pub consignment: Option<Arc<Consignment>>,
 }
 
 impl Record {
@@ -43,7 +47,12 @@ impl Record {
                 )
             }
         };
-        Some(Self { app, json: object.to_string().into(), unsupported })
+        Some(Self { app, json: object.to_string().into(), unsupported, consignment: None })
+    }
+
+    pub fn consigned(mut app: Application, consignment: Option<Arc<Consignment>>, version: u64) -> Self {
+        app.metadata.resource_version = version.to_string();
+        Self { app, json: Box::default(), unsupported: None, consignment }
     }
 
     pub fn object(&self) -> Value {
@@ -71,6 +80,10 @@ pub(crate) struct Delivery {
     pub name: Arc<str>,
     record: Mutex<Arc<Record>>,
     pub wake: Notify,
+    /// How many pushes have concerned it.
+    pub pushes: AtomicU64,
+    /// Its last look was given up for a push. The next one is not, so that a busy repository cannot starve it.
+    pub skipped: AtomicBool,
     /// When its sources last changed. Its next fetch must begin after that.
     pub unfetched_since: Mutex<Option<Instant>>,
     /// Every repository that its last render asked for.
@@ -85,9 +98,9 @@ pub(crate) struct Delivery {
 
 impl Delivery {
     pub fn new(name: Arc<str>, record: Record, unfetched_since: Option<Instant>) -> Self {
-        let (wake, remotes, prepared, stake, standing, dependents) = Default::default();
+        let (wake, pushes, skipped, remotes, prepared, stake, standing, dependents) = Default::default();
         let (record, unfetched_since) = (Mutex::new(Arc::new(record)), Mutex::new(unfetched_since));
-        Self { name, record, unfetched_since, wake, remotes, prepared, stake, standing, dependents }
+        Self { name, record, unfetched_since, wake, pushes, skipped, remotes, prepared, stake, standing, dependents }
     }
 
     pub fn record(&self) -> Arc<Record> {
@@ -106,6 +119,13 @@ impl Delivery {
         let changed = new.app.spec != record.app.spec;
         *record = new;
         changed
+    }
+
+    /// Makes the next version of a consigned delivery.
+    pub fn amend(&self, change: impl FnOnce(&Record) -> (Application, Option<Arc<Consignment>>)) {
+        let mut record = self.record.lock();
+        let (app, consignment) = change(&record);
+        *record = Arc::new(Record::consigned(app, consignment, record.version() + 1));
     }
 
     pub fn key(&self) -> ObjectKey {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use rustc_hash::FxHashSet;
 use tiphys_cluster::{Cluster, Discovery, Door, Registration};
 use tiphys_model::names::IN_CLUSTER_SERVER;
 use tiphys_plan::{ClusterIdentity, Settings};
@@ -65,12 +66,6 @@ impl Sites {
     pub fn list(&self) -> Vec<Arc<Site>> {
         self.by_identity.values().cloned().collect()
     }
-
-    /// Drops the connections and watches of clusters whose Secret has changed or gone.
-    pub fn retain(&mut self, registered: &[Arc<Registration>]) {
-        self.by_identity
-            .retain(|_, site| registered.iter().any(|current| Arc::ptr_eq(current, &site.cluster.registration)));
-    }
 }
 
 /// Everything that one pass over an Application works within.
@@ -89,6 +84,18 @@ impl Scope {
 }
 
 impl Engine {
+    /// Drops the connections and watches of clusters whose Secret has changed or gone.
+    pub(crate) fn close_unused_sites(&self) {
+        let consigned = self
+            .directory
+            .list()
+            .into_iter()
+            .filter_map(|delivery| Some(delivery.record().consignment.as_ref()?.cluster.clone()));
+        let in_use: Vec<_> = consigned.chain(self.setup().clusters.iter().cloned()).collect();
+        let in_use: FxHashSet<_> = in_use.iter().map(Arc::as_ptr).collect();
+        self.sites.lock().by_identity.retain(|_, site| in_use.contains(&Arc::as_ptr(&site.cluster.registration)));
+    }
+
     pub(crate) fn scope(&self, record: &Record) -> Result<Scope, Problem> {
         let (app, setup) = (&record.app, self.setup());
         let settings = setup.settings.clone().map_err(Problem::spec)?;
@@ -96,9 +103,11 @@ impl Engine {
             return Err(Problem::spec(unsupported));
         }
         let (destination, home) = (&app.spec.destination, &app.metadata.namespace);
-        let registration = setup.cluster(destination, app.spec.project_name())?;
-        let project = setup.project(app.spec.project_name())?;
-        if *home != self.config.namespace && !project.admits_applications_from(home) {
+        let (registration, project) = match &record.consignment {
+            Some(given) => (&given.cluster, given.project.clone()),
+            None => (setup.cluster(destination, app.spec.project_name())?, setup.project(app.spec.project_name())?),
+        };
+        if record.consignment.is_none() && *home != self.config.namespace && !project.admits_applications_from(home) {
             let message = format!(
                 "Applications in namespace {home} may not use project '{}'; list it in sourceNamespaces",
                 project.name

@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use tiphys_cluster::{Call, Client, Error, ExecPolicy, encode};
-use tiphys_model::{Application, ObjectExt};
+use tiphys_model::{Application, ObjectExt, Strings};
 use tiphys_plan::Pattern;
 use tiphys_render::Renderer;
 use tiphys_source::{Sources, WebhookSecrets};
@@ -62,6 +62,8 @@ pub struct Engine {
     pub(crate) repositories: Repositories,
     pub(crate) events: Events,
     pub(crate) pace: Pace,
+    /// It runs from the hub's CRDs and control namespace, and so can be uninstalled.
+    pub(crate) is_installed: bool,
     /// Counts whatever may change what some Application wants.
     changes: AtomicU64,
     tasks: Mutex<Vec<AbortOnDropHandle<()>>>,
@@ -75,16 +77,26 @@ impl Engine {
         Ok(Self::connect(hub, config).await?.0)
     }
 
+    /// An engine for consignments alone. It reads nothing from the hub, which need not have our CRDs, and takes
+    /// `argocd-cm`'s data as given. It changes nothing before [`Engine::start`].
+    pub fn detached(hub: Client, config: Config, settings: Strings) -> Arc<Self> {
+        let (engine, _) = Self::new(hub, config, false);
+        engine.setup.send_modify(|setup| Arc::make_mut(setup).set_settings(settings));
+        engine
+    }
+
+    /// Begins to reconcile every delivery.
+    pub fn start(self: &Arc<Self>) {
+        self.reconcilers.lock().get_or_insert_default();
+        self.directory.list().into_iter().for_each(|delivery| self.begin(delivery));
+    }
+
     /// Loads the hub's state, and then reconciles every Application until [`Engine::stop`].
     pub async fn run(hub: Client, config: Config) -> Result<Arc<Self>, StartError> {
         let namespace = config.namespace.clone();
         let ((engine, events), ()) =
             futures::try_join!(Self::connect(hub.clone(), config), ensure_alone(&hub, &namespace))?;
-        for unsupported in engine.setup().settings.iter().flat_map(|settings| &settings.unsupported) {
-            tracing::warn!("argocd-cm: {unsupported}");
-        }
-        *engine.reconcilers.lock() = Some(FxHashMap::default());
-        engine.directory.list().into_iter().for_each(|delivery| engine.begin(delivery));
+        engine.start();
         engine.spawn(engine.clone().send_events(events));
         engine.spawn(engine.clone().poll());
         engine.spawn(engine.clone().release_projects());
@@ -92,6 +104,12 @@ impl Engine {
     }
 
     async fn connect(hub: Client, config: Config) -> Result<(Arc<Self>, mpsc::Receiver<Event>), StartError> {
+        let (engine, waiting) = Self::new(hub, config, true);
+        engine.load().await.inspect_err(|_| engine.stop())?;
+        Ok((engine, waiting))
+    }
+
+    fn new(hub: Client, config: Config, is_installed: bool) -> (Arc<Self>, mpsc::Receiver<Event>) {
         let (events, waiting) = Events::new();
         let engine = Arc::new(Self {
             directory: Arc::new(Directory::new(config.namespace.clone())),
@@ -105,9 +123,9 @@ impl Engine {
             changes: AtomicU64::new(0),
             tasks: Mutex::default(),
             reconcilers: Mutex::default(),
+            is_installed,
         });
-        engine.load().await.inspect_err(|_| engine.stop())?;
-        Ok((engine, waiting))
+        (engine, waiting)
     }
 
     /// Stops at once. That is as safe as a crash: each step can be repeated.
@@ -117,7 +135,8 @@ impl Engine {
     }
 
     pub fn each_application(&self, mut visit: impl FnMut(&Application)) {
-        self.directory.list().iter().for_each(|delivery| visit(&delivery.record().app));
+        let records = self.directory.list().into_iter().map(|delivery| delivery.record());
+        records.filter(|record| record.consignment.is_none()).for_each(|record| visit(&record.app));
     }
 
     pub fn webhook_secrets(&self) -> Arc<WebhookSecrets> {

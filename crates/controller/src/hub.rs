@@ -75,7 +75,7 @@ impl Engine {
         let sink = move |event: &Event| {
             if mirror.receive(event) {
                 engine.setup.send_modify(|setup| apply(Arc::make_mut(setup), &mirror.items));
-                engine.sites.lock().retain(&engine.setup().clusters);
+                engine.close_unused_sites();
                 engine.note_change();
                 engine.directory.wake_all();
             }
@@ -99,13 +99,17 @@ impl Engine {
             return;
         }
         self.dismiss(name);
-        let delivery = Arc::new(Delivery::new(name.into(), record, self.is_running().then(Instant::now)));
+        self.enrol(Delivery::new(name.into(), record, self.is_running().then(Instant::now)));
+    }
+
+    pub(crate) fn enrol(self: &Arc<Self>, delivery: Delivery) {
+        let delivery = Arc::new(delivery);
         self.directory.all.write().insert(delivery.name.clone(), delivery.clone());
         self.note_change();
         self.begin(delivery);
     }
 
-    fn dismiss(&self, name: &str) {
+    pub(crate) fn dismiss(&self, name: &str) {
         let Some(delivery) = self.directory.all.write().remove(name) else { return };
         self.end(name);
         Claims::withdraw(&delivery);
@@ -150,7 +154,10 @@ impl Applications {
             Event::Failed(_) => self.listing = None,
             Event::Listed(_) => {
                 let listed = self.listing.take().unwrap_or_default();
-                let gone = engine.directory.list().into_iter().filter(|delivery| !listed.contains(&*delivery.name));
+                let gone =
+                    engine.directory.list().into_iter().filter(|delivery| {
+                        !listed.contains(&*delivery.name) && delivery.record().consignment.is_none()
+                    });
                 gone.for_each(|delivery| engine.dismiss(&delivery.name));
             }
             Event::Present(json) => {

@@ -42,6 +42,9 @@ impl Ledger {
         self.overtaken |=
             theirs.spec != base.spec || theirs.metadata.deletion_timestamp != base.metadata.deletion_timestamp;
 
+        self.overtaken |=
+            latest.consignment.as_ref().map(Arc::as_ptr) != self.stored.consignment.as_ref().map(Arc::as_ptr);
+
         let had = |name: &String| base.metadata.finalizers.contains(name);
         app.metadata.finalizers.retain(|name| !had(name) || ours.metadata.finalizers.contains(name));
         let added =
@@ -92,6 +95,22 @@ impl Ledger {
         loop {
             self.catch_up(delivery.record());
             if self.app == self.stored.app {
+                return Ok(());
+            }
+            if let Some(consignment) = &self.stored.consignment {
+                consignment.keeper.keep(self.app.clone()).await?;
+                delivery.amend(|latest| {
+                    self.catch_up(Arc::new(Record::consigned(
+                        latest.app.clone(),
+                        latest.consignment.clone(),
+                        latest.version(),
+                    )));
+                    (self.app.clone(), latest.consignment.clone())
+                });
+                *self = Self { overtaken: self.overtaken, ..Self::new(delivery.record()) };
+                if self.app.metadata.deletion_timestamp.is_some() && self.app.metadata.finalizers.is_empty() {
+                    engine.dismiss(&delivery.name);
+                }
                 return Ok(());
             }
             let call = Call::with_body(Method::PUT, format!("{path}?fieldManager={FIELD_MANAGER}"), &self.object());

@@ -4,6 +4,7 @@
 mod background;
 mod claims;
 mod comparer;
+mod consignment;
 mod deletion;
 mod delivery;
 mod destination;
@@ -23,6 +24,7 @@ mod setup;
 mod target;
 mod writer;
 
+pub use consignment::{Consignment, Keeper};
 pub use engine::{Config, Engine, StartError};
 pub use hub::applications_path;
 pub use rehearsal::{Change, Rehearsal};

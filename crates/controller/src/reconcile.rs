@@ -140,7 +140,16 @@ impl<'a> Pass<'a> {
             self.reuse = if kind == "hard" { Reuse::Never } else { Reuse::Allowed };
         }
 
-        let mut current = self.inspect_current().await;
+        let (engine, delivery, stored) = (self.engine, self.delivery, self.ledger.stored.clone());
+        let mut current = tokio::select! {
+            biased;
+            current = self.inspect_current() => current,
+            () = engine.outdated(delivery, &stored.app) => {
+                self.ledger.overtaken = true;
+                return Ok(());
+            }
+        };
+        delivery.skipped.store(false, std::sync::atomic::Ordering::Relaxed);
         self.report(&current);
         match (requested, &current) {
             (Some(operation), _) => {
@@ -419,7 +428,8 @@ impl<'a> Pass<'a> {
         if old == new {
             return Ok(());
         }
-        if old.metadata == new.metadata
+        if self.ledger.stored.consignment.is_none()
+            && old.metadata == new.metadata
             && old.operation == new.operation
             && report::differ_trivially(&old.status, &new.status)
         {

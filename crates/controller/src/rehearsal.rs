@@ -37,13 +37,9 @@ impl Engine {
     /// Whatever in the hub's configuration Tiphys cannot honour.
     pub fn unsupported_settings(&self) -> Vec<String> {
         let setup = self.setup();
-        let settings = match &setup.settings {
-            Ok(settings) => settings.unsupported.iter().map(|setting| format!("argocd-cm: {setting}")).collect(),
-            Err(cause) => vec![cause.clone()],
-        };
         let projects = setup.projects.values().filter_map(|(_, rules)| rules.as_ref().err().cloned());
         let clusters = setup.clusters.iter().filter_map(|cluster| cluster.credentials.as_ref().err().cloned());
-        settings.into_iter().chain(projects).chain(clusters).collect()
+        setup.unusable_settings().into_iter().chain(projects).chain(clusters).collect()
     }
 
     /// `None` if there is no such Application.

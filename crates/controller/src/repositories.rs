@@ -1,18 +1,23 @@
 //! When each repository is asked for news.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
+use tiphys_model::Application;
 use tiphys_snapshot::{Fetched, Remote};
 use tiphys_source::webhook::Push;
 use tiphys_source::{Access, Error, normalize_url};
 
 use crate::Engine;
+use crate::delivery::Delivery;
 
 /// New Applications, refreshes and retries share one request to a repository in this time.
 const DEMAND_SPACING: Duration = Duration::from_millis(250);
+
+const SLOW_LOOK: Duration = Duration::from_secs(3);
 
 pub(crate) struct Repositories(Mutex<State>);
 
@@ -112,6 +117,24 @@ impl Engine {
         }
     }
 
+    /// Returns once a slow look at an Application has been overtaken by a change to it, or by a push. A runaway render
+    /// must not hold up the commit that mends it.
+    pub(crate) async fn outdated(&self, delivery: &Delivery, app: &Application) {
+        let pushes = delivery.pushes.load(Ordering::Relaxed);
+        loop {
+            tokio::time::sleep(SLOW_LOOK).await;
+            let latest = &delivery.record().app;
+            let is_edited =
+                latest.spec != app.spec || latest.metadata.deletion_timestamp != app.metadata.deletion_timestamp;
+            if is_edited
+                || (delivery.pushes.load(Ordering::Relaxed) != pushes
+                    && !delivery.skipped.swap(true, Ordering::Relaxed))
+            {
+                return;
+            }
+        }
+    }
+
     /// Refreshes the Applications that a push concerns.
     pub fn pushed(&self, push: &Push) {
         let (now, all) = (Instant::now(), self.directory.list());
@@ -124,6 +147,9 @@ impl Engine {
         self.note_change();
         let concerned =
             all.iter().filter(|delivery| delivery.remotes.lock().iter().any(|remote| moved.contains(remote)));
-        concerned.for_each(|delivery| delivery.wake.notify_one());
+        for delivery in concerned {
+            delivery.pushes.fetch_add(1, Ordering::Relaxed);
+            delivery.wake.notify_one();
+        }
     }
 }

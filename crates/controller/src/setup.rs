@@ -79,15 +79,25 @@ impl Setup {
         }
     }
 
+    pub fn set_settings(&mut self, settings: Strings) {
+        if settings == *self.raw_settings {
+            return;
+        }
+        self.settings = Settings::new(&settings).map(Arc::new);
+        self.checks = Arc::new(Checks::from_settings(&settings));
+        self.raw_settings = Arc::new(settings);
+        self.settings_version += 1;
+        self.unusable_settings().iter().for_each(|problem| tracing::warn!("{problem}"));
+    }
+
+    pub fn unusable_settings(&self) -> Vec<String> {
+        let unsupported = self.settings.iter().flat_map(|settings| &settings.unsupported).chain(self.checks.problems());
+        unsupported.map(|setting| format!("{SETTINGS}: {setting}")).chain(self.settings.clone().err()).collect()
+    }
+
     pub fn set_config_maps(&mut self, maps: &BTreeMap<String, Strings>) {
         let data = |name| maps.get(name).cloned().unwrap_or_default();
-        let settings = data(SETTINGS);
-        if settings != *self.raw_settings {
-            self.settings = Settings::new(&settings).map(Arc::new);
-            self.checks = Arc::new(Checks::from_settings(&settings));
-            self.raw_settings = Arc::new(settings);
-            self.settings_version += 1;
-        }
+        self.set_settings(data(SETTINGS));
         self.trust = Arc::new((data(KNOWN_HOSTS).remove("ssh_known_hosts").unwrap_or_default(), data(CERTIFICATES)));
         self.make_keyring();
     }

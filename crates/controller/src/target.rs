@@ -8,16 +8,16 @@ use futures::future::{BoxFuture, FutureExt, try_join_all};
 use parking_lot::Mutex;
 use tiphys_cluster::Discovery;
 use tiphys_model::names::{annotation, condition};
-use tiphys_model::{Application, Condition, KindId, NamespaceMetadata, Source, SourceType};
+use tiphys_model::{Application, Condition, KindId, Manifest, NamespaceMetadata, Source, SourceType};
 use tiphys_plan::{Desired, Placement, SyncOptions, digest, operation};
 use tiphys_render::{AppFacts, Fetcher, Job, Rendered, Reuse};
 use tiphys_snapshot::{Fetched, Remote, RemoteError};
 use tiphys_source::Access;
 
-use crate::Engine;
 use crate::delivery::Delivery;
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
+use crate::{Consignment, Engine};
 
 /// The current desired state, and that of a sync that is still running.
 const PREPARED_KEPT: usize = 2;
@@ -102,6 +102,26 @@ impl Engine {
         scope: &Scope,
         reuse: Reuse,
     ) -> Result<Target, Problem> {
+        let target = match &delivery.record().consignment {
+            Some(given) => consigned_target(delivery, given, app, operation::options(app, None), scope).await?,
+            None => self.follow_sources(delivery, app, scope, reuse).await?,
+        };
+        let objects = target.desired().objects.iter().filter(|wanted| !wanted.named_per_run);
+        scope.site.claims.stake(
+            delivery,
+            target.desired().digest,
+            objects.map(|wanted| (wanted.key.clone(), wanted.digest)),
+        );
+        Ok(target)
+    }
+
+    async fn follow_sources(
+        self: &Arc<Self>,
+        delivery: &Delivery,
+        app: &Application,
+        scope: &Scope,
+        reuse: Reuse,
+    ) -> Result<Target, Problem> {
         let sources: Vec<_> =
             app.spec.all_sources().iter().map(|source| (source, source.target_revision.as_str())).collect();
         let own: Vec<Remote> = sources.iter().map(|(source, revision)| remote(source, revision)).collect();
@@ -122,12 +142,6 @@ impl Engine {
         *delivery.remotes.lock() = std::mem::take(&mut asked.lock());
         let target = target?;
         own.iter().zip(&target.revisions).for_each(|(remote, revision)| self.resolved(remote, revision));
-        let objects = target.desired().objects.iter().filter(|wanted| !wanted.named_per_run);
-        scope.site.claims.stake(
-            delivery,
-            target.desired().digest,
-            objects.map(|wanted| (wanted.key.clone(), wanted.digest)),
-        );
         Ok(target)
     }
 
@@ -145,7 +159,10 @@ impl Engine {
         order: &Order<'_>,
         scope: &Scope,
     ) -> Result<Target, Problem> {
-        self.make_target(delivery, order, scope, &Arc::default()).await
+        match &delivery.record().consignment {
+            Some(given) => consigned_target(delivery, given, order.app, order.options, scope).await,
+            None => self.make_target(delivery, order, scope, &Arc::default()).await,
+        }
     }
 
     async fn make_target(
@@ -160,7 +177,9 @@ impl Engine {
         }
         order.sources.iter().try_for_each(|(source, _)| check(source, scope)).map_err(Problem::spec)?;
         let project = &scope.door.project.name;
-        let access = scope.setup.keyring.access(project);
+        let (rules, setup) = (scope.door.project.clone(), scope.setup.clone());
+        let admits = move |url: &str| rules.admits_source(url, setup.repositories_of(&rules.name)).is_ok();
+        let access = scope.setup.keyring.access(project).limited_to(Arc::new(admits));
         let access_for = |source: &Source| match &source.helm {
             Some(helm) if helm.pass_credentials => access.passing_credentials(),
             _ => access.clone(),
@@ -201,7 +220,9 @@ impl Engine {
         }
         let rendered = try_join_all(renders).await?;
 
-        let prepared = prepare(delivery, order, scope, &rendered, discovery)?;
+        let content = digest(rendered.iter().flatten().map(|rendered| rendered.digest).collect::<Vec<_>>());
+        let manifests = rendered.iter().flatten().flat_map(|rendered| &rendered.manifests);
+        let prepared = prepare(delivery, order.app, order.options, scope, (content, manifests), discovery)?;
         let said = rendered.iter().flatten().flat_map(|rendered| &rendered.warnings);
         let mut warnings: Vec<_> = said.map(|warning| Condition::new(condition::RENDER, warning)).collect();
         warnings.extend(prepared.desired.warnings.iter().cloned());
@@ -226,14 +247,30 @@ impl Engine {
     }
 }
 
-fn prepare(
+async fn consigned_target(
     delivery: &Delivery,
-    order: &Order,
+    given: &Consignment,
+    app: &Application,
+    options: SyncOptions,
     scope: &Scope,
-    rendered: &[Option<Arc<Rendered>>],
+) -> Result<Target, Problem> {
+    let manifests = given.manifests.as_ref().map_err(|cause| Problem::new(Cause::Render, cause))?;
+    let discovery = scope.site.discovery().await?;
+    let prepared = prepare(delivery, app, options, scope, (digest(&given.revision), manifests.iter()), discovery)?;
+    let warnings = prepared.desired.warnings.clone();
+    Ok(Target { prepared, warnings, revisions: vec![given.revision.clone()], source_types: Vec::new() })
+}
+
+/// `content` identifies the manifests.
+fn prepare<'a>(
+    delivery: &Delivery,
+    app: &Application,
+    options: SyncOptions,
+    scope: &Scope,
+    (content, manifests): (u64, impl Iterator<Item = &'a Manifest> + Clone),
     discovery: Arc<Discovery>,
 ) -> Result<Arc<Prepared>, Problem> {
-    let (app, no_metadata) = (order.app, NamespaceMetadata::default());
+    let no_metadata = NamespaceMetadata::default();
     let metadata = app.spec.sync_policy.managed_namespace_metadata.as_ref().unwrap_or(&no_metadata);
     let placement = Placement {
         application: &delivery.name,
@@ -244,10 +281,10 @@ fn prepare(
             discovery.at_any_version(kind).ok().flatten().map(|resource| resource.namespaced)
         },
         keep_generated: app.metadata.annotations.get(annotation::ROTATE_GENERATED).is_none_or(|value| value != "true"),
-        create_namespace: order.options.create_namespace().then_some(metadata),
+        create_namespace: options.create_namespace().then_some(metadata),
     };
     let inputs = digest((
-        rendered.iter().flatten().map(|rendered| rendered.digest).collect::<Vec<_>>(),
+        content,
         (scope.setup.settings_version, placement.server, placement.namespace, placement.keep_generated),
         placement.create_namespace.map(|metadata| (&metadata.labels, &metadata.annotations)),
     ));
@@ -255,7 +292,6 @@ fn prepare(
     if let Some(known) = kept.iter().find(|known| known.inputs == inputs && Arc::ptr_eq(&known.discovery, &discovery)) {
         return Ok(known.clone());
     }
-    let manifests = rendered.iter().flatten().flat_map(|rendered| &rendered.manifests);
     let desired = Desired::new(manifests, &placement).map_err(|cause| Problem::new(Cause::Render, cause))?;
     let prepared = Arc::new(Prepared { desired, discovery: discovery.clone(), inputs });
     kept.insert(0, prepared.clone());

@@ -83,7 +83,7 @@ impl Pass<'_> {
 
     async fn dry_run(&self, seen: &Inspection, step: &Step, request: &Request) -> Result<(), Error> {
         let (resource, door) = (resource(seen, step)?, &seen.scope.door);
-        let (object, live) = self.object(step, request)?;
+        let (object, live) = self.object(&seen.scope, step, request)?;
         match (&step.action, &step.live) {
             (Action::Write(Method::Replace), Some(old)) => {
                 door.replace(resource, &step.key, &object, old, Mode::DryRun).await.map(drop)
@@ -97,10 +97,12 @@ impl Pass<'_> {
     }
 
     /// What a step writes, and the live object that it writes over.
-    fn object(&self, step: &Step, request: &Request) -> Result<(Value, Option<Value>), Error> {
+    fn object(&self, scope: &Scope, step: &Step, request: &Request) -> Result<(Value, Option<Value>), Error> {
         let comparer = &self.memory.comparer;
         let live = step.live.as_ref().and(comparer.live(&step.key)).map(|live| live.object());
-        let object = step.object(live.as_ref(), request).unwrap_or_default();
+        let object = step
+            .object(live.as_ref(), request, scope.setup.checks.covers(step.key.group(), step.key.kind()))
+            .unwrap_or_default();
         let respected = match &live {
             Some(live) if step.options.respect_ignored() => {
                 comparer.ignore.respect(&step.key, &object, live).map_err(Error::Refused)?
@@ -116,7 +118,7 @@ impl Pass<'_> {
     }
 
     pub async fn clearance(&self) -> Result<Clearance, tiphys_cluster::Withheld> {
-        Clearance::obtain(&self.engine.hub, &self.engine.config.namespace).await
+        Clearance::obtain(&self.engine.hub, self.engine.is_installed.then_some(&self.engine.config.namespace)).await
     }
 
     pub async fn carry_out(
@@ -186,7 +188,7 @@ impl Pass<'_> {
         if let Action::Prune(propagation) = step.action {
             return remove(propagation).await.map(|()| Done::Pruned);
         }
-        let (object, live) = self.object(step, request)?;
+        let (object, live) = self.object(scope, step, request)?;
         let recreate = async || {
             // Only what can be created again is deleted.
             if !step.is_hook {

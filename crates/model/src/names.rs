@@ -26,6 +26,8 @@ pub mod annotation {
     pub const HELM_RESOURCE_POLICY: &str = "helm.sh/resource-policy";
     pub const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
+    /// A digest of what an object's checksums cover besides random values, and then the checksums' JSON pointers.
+    pub const CHECKSUM_INPUTS: &str = "tiphys.dev/checksum-inputs";
     pub const DEPENDS_ON: &str = "tiphys.dev/depends-on";
     /// On a hook: the attempt that created it, so that a restart recognises it.
     pub const HOOK_RUN: &str = "tiphys.dev/hook-run";

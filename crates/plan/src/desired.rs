@@ -61,7 +61,12 @@ impl Wanted {
     pub fn object(&self, live: Option<&Value>) -> Value {
         let mut object = parse_json(&self.json).unwrap_or_default();
         if let Some(live) = live {
-            for pointer in &self.generated {
+            // A checksum over a generated Secret must still follow the Secret's other keys.
+            let has_changed =
+                |ours: &&str| live.annotation(annotation::CHECKSUM_INPUTS).is_some_and(|theirs| theirs != *ours);
+            let renewed =
+                object.annotation(annotation::CHECKSUM_INPUTS).filter(has_changed).unwrap_or_default().to_owned();
+            for pointer in self.generated.iter().filter(|pointer| !renewed.split(' ').any(|other| other == *pointer)) {
                 let Some(path) = path::from_pointer(&object, pointer) else { continue };
                 if let Some(value) = path::counterpart(&object, &path, live).cloned() {
                     path::set(&mut object, &path, value);

@@ -58,12 +58,3 @@ pub fn secret_pair(before: &mut Value, after: &mut Value, annotations: &[String]
         }
     }
 }
-
-/// `url` without the credentials that may be written into it.
-pub fn url(url: &str) -> String {
-    let Some((scheme, rest)) = url.split_once("://").filter(|(scheme, _)| *scheme != "ssh") else { return url.into() };
-    match rest[..rest.find('/').unwrap_or(rest.len())].rfind('@') {
-        Some(at) => format!("{scheme}://{}", &rest[at + 1..]),
-        None => url.into(),
-    }
-}

@@ -140,15 +140,19 @@ impl Step {
         }
     }
 
-    /// What to send: a hook also gets its name, the mark of its attempt, and the finalizer that keeps its result.
-    pub fn object(&self, live: Option<&Value>, request: &Request) -> Option<Value> {
-        let mut object = self.wanted.as_ref()?.object(live);
+    /// What to send: a hook also gets its name and the mark of its attempt. One whose kind has a health check gets the
+    /// finalizer that keeps its result.
+    pub fn object(&self, live: Option<&Value>, request: &Request, has_health: bool) -> Option<Value> {
+        let wanted = self.wanted.as_ref()?;
+        let mut object = wanted.object(live);
         if self.is_hook && !self.key.is_crd() {
             let metadata = &mut object["metadata"];
             metadata["name"] = self.key.name().into();
-            metadata["annotations"][annotation::HOOK_RUN] = request.run_of(self.stage).into();
-            let own = metadata["finalizers"].items().iter().filter(|name| *name != finalizer::HOOK);
-            metadata["finalizers"] = own.cloned().chain([finalizer::HOOK.into()]).collect();
+            metadata["annotations"][annotation::HOOK_RUN] = request.run_of(self.stage, wanted, has_health).into();
+            if has_health {
+                let own = metadata["finalizers"].items().iter().filter(|name| *name != finalizer::HOOK);
+                metadata["finalizers"] = own.cloned().chain([finalizer::HOOK.into()]).collect();
+            }
             // The mark was made for the prefix, and must name the object itself.
             let id = object.annotation(annotation::TRACKING_ID).and_then(|id| id.rsplit_once('/'));
             if let Some(id) = id.map(|(place, _)| format!("{place}/{}", self.key.name())) {
@@ -257,7 +261,11 @@ fn hook(comparison: &Comparison, entry: &Entry, wanted: &Arc<Wanted>, stage: Sta
         (Some(refusal), ..) => refusal,
         (_, None, _) => Action::Write(Method::Apply),
         (_, _, Some(holder)) if !key.is_crd() => Action::Refuse(format!("this hook belongs to Application {holder}")),
-        (_, Some(live), _) if live.held && live.run == request.run_of(stage) => Action::Keep,
+        (_, Some(live), _)
+            if live.run == request.run_of(stage, wanted, live.held) && (live.held || !live.terminating) =>
+        {
+            Action::Keep
+        }
         (_, Some(live), _) if live.terminating => make_way(live),
         _ if is_container(&key) || holds_generated => Action::Write(Method::Apply),
         // A finished Job that is merely applied again would pass on the strength of its last run.
@@ -268,8 +276,10 @@ fn hook(comparison: &Comparison, entry: &Entry, wanted: &Arc<Wanted>, stage: Sta
 }
 
 impl Request {
-    pub fn run_of(&self, stage: Stage) -> String {
-        format!("{}-{stage}", self.run)
+    /// Two attempts can begin in one second. An earlier one's hook is then told by no longer being held or, if it
+    /// never was, by its content.
+    fn run_of(&self, stage: Stage, hook: &Wanted, held: bool) -> String {
+        if held { format!("{}-{stage}", self.run) } else { format!("{}-{stage}-{:x}", self.run, hook.digest) }
     }
 }
 

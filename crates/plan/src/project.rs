@@ -138,7 +138,7 @@ impl Project {
         if listed && !climbs && !self.sources.iter().any(|rule| rule.denies(&comparable)) {
             return Ok(());
         }
-        Err(format!("application repo {} is not permitted in project '{}'", crate::mask::url(url), self.name))
+        Err(format!("application repo {} is not permitted in project '{}'", tiphys_model::redact_url(url), self.name))
     }
 
     pub fn admits_applications_from(&self, namespace: &str) -> bool {

@@ -6,7 +6,6 @@ use std::process::ExitCode;
 
 use serde::Serialize;
 use tiphys_model::{Application, Initiator, Source};
-use tiphys_plan::mask;
 
 use super::store::{Store, typed};
 use crate::commands::table::{self, printable};
@@ -108,7 +107,7 @@ pub fn short(revisions: &[String]) -> String {
 
 fn describe(source: &Source) -> String {
     let revision = if source.target_revision.is_empty() { "HEAD" } else { &source.target_revision };
-    format!("{} {}{} at {revision}", mask::url(&source.repo_url), source.path, source.chart)
+    format!("{} {}{} at {revision}", tiphys_model::redact_url(&source.repo_url), source.path, source.chart)
 }
 
 fn initiator(initiator: &Initiator) -> String {

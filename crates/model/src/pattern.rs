@@ -1,4 +1,4 @@
-//! The patterns of projects and settings.
+//! Argo CD's patterns, as projects, settings and directory sources use them.
 
 use globset::{GlobBuilder, GlobMatcher};
 use regex::Regex;
@@ -46,9 +46,12 @@ impl Pattern {
         if !text.contains(['*', '?', '[', '{', '\\']) {
             return Ok(Self::Exact(text.into()));
         }
-        // `**` crosses slashes wherever it stands, where globset wants it to be a whole segment.
-        let spelled = text.replace("**", if stop_at_slash { "{*,*/**/*}" } else { "*" });
-        let glob = GlobBuilder::new(&spelled).literal_separator(stop_at_slash).backslash_escape(true).build();
+        let spelled = respelled(text, stop_at_slash);
+        let glob = GlobBuilder::new(&spelled)
+            .literal_separator(stop_at_slash)
+            .backslash_escape(true)
+            .empty_alternates(true)
+            .build();
         glob.map(|glob| Self::Glob(glob.compile_matcher())).map_err(|_| invalid(text))
     }
 
@@ -68,4 +71,34 @@ impl Pattern {
 
 fn invalid(text: &str) -> String {
     format!("{text:?} is not a valid pattern")
+}
+
+/// The same pattern in globset's syntax.
+fn respelled(pattern: &str, stop_at_slash: bool) -> String {
+    let (mut out, mut rest, mut open_braces) = (String::new(), pattern, 0);
+    while let Some(first) = rest.chars().next() {
+        let length = match first {
+            '*' => rest.len() - rest.trim_start_matches('*').len(),
+            '\\' => rest.chars().take(2).map(char::len_utf8).sum(),
+            '[' => rest.find(']').map_or(rest.len(), |end| end + 1),
+            _ => first.len_utf8(),
+        };
+        let token;
+        (token, rest) = rest.split_at(length);
+        match (first, token.strip_prefix("[^").and_then(|class| class.strip_suffix(']'))) {
+            // `**` crosses slashes wherever it stands, where globset wants it to be a whole segment.
+            ('*', _) if stop_at_slash && length > 1 => out.push_str("{*,*/**/*}"),
+            ('*', _) => out.push('*'),
+            ('}', _) if open_braces == 0 => out.push_str("\\}"),
+            // Only `!` negates a class.
+            (_, Some("")) => out.push('^'),
+            (_, Some(others)) => out.push_str(&format!("[{others}^]")),
+            _ => {
+                open_braces = open_braces + usize::from(first == '{') - usize::from(first == '}');
+                out.push_str(token);
+            }
+        }
+    }
+    // The end of the pattern closes any brace.
+    out + &"}".repeat(open_braces)
 }
