@@ -77,7 +77,7 @@ impl Git {
                 let transport = Transport::new(address, login, context.clone())?;
                 let mirror =
                     self.mirrors.get_or_make(owner, || Result::<_>::Ok(Mirror::new(context.clone(), owner)))?;
-                Origin::Upstream(Box::new(Upstream { transport, mirror }))
+                Origin::Upstream(Upstream { transport, mirror })
             };
             Ok(Arc::new(Repository::new(origin, trees::Reader { owner, folders: self.folders.clone() }, context)))
         })

@@ -25,7 +25,7 @@ const MANY_REFS: usize = 500;
 const MOST_REVISIONS: usize = 4096;
 
 pub(super) enum Origin {
-    Upstream(Box<Upstream>),
+    Upstream(Upstream),
     Local(Local),
 }
 

@@ -33,8 +33,8 @@ pub(super) struct Transport {
 }
 
 enum Line {
-    Http(Http),
-    Ssh { client: ssh::Client, command: String },
+    Http(Box<Http>),
+    Ssh { client: Box<ssh::Client>, command: String },
 }
 
 struct Http {
@@ -49,11 +49,14 @@ impl Transport {
         let line = match address.scheme {
             Scheme::Http | Scheme::Https => {
                 let client = web::Client::new(context.clone(), login, address.url()?)?;
-                Line::Http(Http { app: GitHubApp::of(&client, address)?, client, greeted: Mutex::new(None) })
+                Line::Http(Box::new(Http { app: GitHubApp::of(&client, address)?, client, greeted: Mutex::new(None) }))
             }
             Scheme::Ssh => {
                 let command = upload_pack_command(&address.path)?;
-                Line::Ssh { client: ssh::Client::new(address.clone(), login, context.options.silence), command }
+                Line::Ssh {
+                    client: Box::new(ssh::Client::new(address.clone(), login, context.options.silence)),
+                    command,
+                }
             }
             Scheme::Oci | Scheme::Local => {
                 return Err(Cause::Invalid("not a Git URL; write https://host/path, user@host:path or /path".into()));
