@@ -20,6 +20,8 @@ pub struct Limits {
     pub bytes: usize,
     /// Loop rounds and template calls, together.
     pub steps: u64,
+    /// Whole floats print in full, where Go prints `1e+06`.
+    pub plain_floats: bool,
 }
 
 /// What `.key` yields when a map has no such key: Go's `missingkey` option.
@@ -60,7 +62,7 @@ pub struct Run {
 
 impl Default for Limits {
     fn default() -> Self {
-        Self { depth: 1000, bytes: 256 << 20, steps: 100_000_000 }
+        Self { depth: 1000, bytes: 256 << 20, steps: 100_000_000, plain_floats: false }
     }
 }
 

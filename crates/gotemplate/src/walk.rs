@@ -14,7 +14,7 @@ pub(crate) fn with_stack<T>(step: impl FnOnce() -> T) -> T {
 
 /// What is left of the limits during one traversal of a value.
 pub struct Walk {
-    limits: Limits,
+    pub(crate) limits: Limits,
     depth: usize,
     spent: usize,
 }

@@ -60,6 +60,9 @@ impl Spec {
             Value::Missing | Value::Nil => self.verb == 'v' && self.pad(b"<nil>", out),
             Value::Bool(truth) => matches!(self.verb, 'v' | 't') && self.pad(truth.to_string().as_bytes(), out),
             Value::Int(number, ty) => self.integer(*number, *ty, out),
+            Value::Float(number) if walk.limits.plain_floats && self.verb == 'v' && number.fract() == 0.0 => {
+                Self { verb: 'f', precision: Some(0), ..self }.float(*number, false, out)
+            }
             Value::Float(number) => self.float(*number, false, out),
             Value::Complex(real, imaginary) => self.complex(*real, *imaginary, out),
             Value::Bytes(bytes) if matches!(self.verb, 's' | 'q' | 'x' | 'X') => self.string(bytes, out),
