@@ -30,7 +30,10 @@ impl Shared {
         let (serving, account_key) = (authority.issue_for_loopback()?, KeyPair::generate()?);
         let audit_writes = json!({
             "apiVersion": "audit.k8s.io/v1", "kind": "Policy", "omitStages": ["RequestReceived"],
-            "rules": [{"level": "Metadata", "verbs": ["create", "update", "patch", "delete", "deletecollection"]}],
+            "rules": [
+                {"level": "Request", "verbs": ["delete", "deletecollection"]},
+                {"level": "Metadata", "verbs": ["create", "update", "patch"]},
+            ],
         });
         let files = [
             ("client-ca-file", authority.pem()),
@@ -56,6 +59,8 @@ pub struct Write {
     pub name: String,
     /// The user that the request impersonated, if any.
     pub acting_as: Option<String>,
+    /// The UID that a deletion made its precondition, if any.
+    pub expected_uid: Option<String>,
     pub succeeded: bool,
 }
 
@@ -135,7 +140,9 @@ impl Cluster {
         let mut writes = Vec::new();
         for line in whole_lines.filter(|line| line.contains(&quoted_user)) {
             let event: Value = serde_json::from_str(line)?;
-            if event["user"]["username"] == user && !text(&event["requestURI"]).contains("dryRun=") {
+            let is_dry_run =
+                text(&event["requestURI"]).contains("dryRun=") || event["requestObject"]["dryRun"].is_array();
+            if event["user"]["username"] == user && !is_dry_run {
                 let target = |field: &str| text(&event["objectRef"][field]).to_owned();
                 writes.push(Write {
                     verb: text(&event["verb"]).to_owned(),
@@ -143,6 +150,7 @@ impl Cluster {
                     namespace: target("namespace"),
                     name: target("name"),
                     acting_as: event["impersonatedUser"]["username"].as_str().map(str::to_owned),
+                    expected_uid: event["requestObject"]["preconditions"]["uid"].as_str().map(str::to_owned),
                     succeeded: event["responseStatus"]["code"].as_u64().is_some_and(|code| code < 300),
                 });
             }
