@@ -5,15 +5,17 @@ use std::fmt::Write;
 use serde_json::{Map, Number, Value};
 
 use crate::compose::Style;
+use crate::dialect::Dialect;
 use crate::key_order;
-use crate::number::{float_text, whole};
+use crate::number::float_text;
 use crate::quoting::{push_escaped, push_quoted, style_of};
 
 /// A string breaks at its first space past this column.
 const WIDTH: usize = 80;
 /// Longer keys are written after a `?`.
 const LONGEST_SIMPLE_KEY: usize = 128;
-const STEP: usize = 2;
+/// The width of `- `.
+const DASH: usize = 2;
 
 /// What `sigs.k8s.io/yaml` writes, which is Helm's `toYaml` before it trims the last line break.
 pub fn to_string(value: &Value) -> String {
@@ -23,6 +25,11 @@ pub fn to_string(value: &Value) -> String {
 /// What Go's YAML version 3 writes at an indent of two, which is Helm's `toYamlPretty`.
 pub fn to_pretty_string(value: &Value) -> String {
     text_in(Dialect::Pretty, value)
+}
+
+/// What Go's YAML version 3 writes by default for a value decoded from JSON: an indent of four, and `1e+06`.
+pub fn to_v3_string(value: &Value) -> String {
+    text_in(Dialect::Version3, value)
 }
 
 fn text_in(dialect: Dialect, value: &Value) -> String {
@@ -37,13 +44,9 @@ pub fn write_document(value: &Value, out: &mut String) {
     Emitter { out, dialect: Dialect::Faithful }.document(value);
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    Kubernetes,
-    /// As `Kubernetes`, with `<<` quoted.
-    Faithful,
-    /// Lists are indented, strings are not folded, and floats stay floats.
-    Pretty,
+/// As [`write_document`], with every number written as a float, as Tanka does: `1e+06`.
+pub fn write_float_document(value: &Value, out: &mut String) {
+    Emitter { out, dialect: Dialect::Floats }.document(value);
 }
 
 struct Emitter<'a> {
@@ -53,7 +56,7 @@ struct Emitter<'a> {
 
 impl Emitter<'_> {
     fn document(&mut self, value: &Value) {
-        self.node(value, if value.is_string() { STEP } else { 0 });
+        self.node(value, if value.is_string() { self.dialect.step() } else { 0 });
     }
 
     /// Writes `value` from the current column to the end of its last line. Further lines start at `indent`.
@@ -72,12 +75,10 @@ impl Emitter<'_> {
     }
 
     fn number(&mut self, number: &Number) {
-        let as_integer = |float| whole(float).filter(|_| self.dialect != Dialect::Pretty).ok_or(float);
         // Writing to a String cannot fail.
-        let _ = match number.as_f64().filter(|_| number.is_f64()).map(as_integer) {
-            None => writeln!(self.out, "{number}"),
-            Some(Ok(integer)) => writeln!(self.out, "{integer}"),
-            Some(Err(float)) => writeln!(self.out, "{}", float_text(float)),
+        let _ = match self.dialect.integer_or_float(number) {
+            Ok(integer) => writeln!(self.out, "{integer}"),
+            Err(float) => writeln!(self.out, "{}", float_text(float)),
         };
     }
 
@@ -85,7 +86,7 @@ impl Emitter<'_> {
         for (index, item) in items.iter().enumerate() {
             self.pad(if index == 0 { 0 } else { indent });
             self.out.push_str("- ");
-            self.node(item, indent + STEP);
+            self.node(item, indent + DASH);
         }
     }
 
@@ -100,24 +101,26 @@ impl Emitter<'_> {
     }
 
     fn entries<'v>(&mut self, entries: impl Iterator<Item = (&'v str, &'v Value)>, indent: usize) {
-        let list_indent = if self.dialect == Dialect::Pretty { indent + STEP } else { indent };
+        let deeper = (indent + 1).next_multiple_of(self.dialect.step());
+        let list_indent = if self.dialect.is_version_3() { deeper } else { indent };
         for (index, (key, value)) in entries.enumerate() {
             self.pad(if index == 0 { 0 } else { indent });
             let style = style_of(key, self.dialect);
             let breaks = style != Style::Plain && key.contains(['\n', '\r', '\u{85}', '\u{2028}', '\u{2029}']);
             if key.len() > LONGEST_SIMPLE_KEY || breaks {
                 self.out.push_str("? ");
-                self.string(key, indent + STEP);
+                self.string(key, deeper);
                 self.pad(indent);
                 self.out.push_str(": ");
-                self.node(value, indent + STEP);
+                self.pad(if has_children(value) { deeper - indent - DASH } else { 0 });
+                self.node(value, deeper);
                 continue;
             }
             self.quoted(key, style, None);
             let (separator, padding, inner) = match value {
-                Value::Object(entries) if !entries.is_empty() => (":\n", indent + STEP, indent + STEP),
+                Value::Object(entries) if !entries.is_empty() => (":\n", deeper, deeper),
                 Value::Array(items) if !items.is_empty() => (":\n", list_indent, list_indent),
-                _ => (": ", 0, indent + STEP),
+                _ => (": ", 0, deeper),
             };
             self.out.push_str(separator);
             self.pad(padding);
@@ -129,14 +132,17 @@ impl Emitter<'_> {
         match style_of(text, self.dialect) {
             Style::Literal => self.literal(text, indent),
             style => {
-                self.quoted(text, style, (self.dialect != Dialect::Pretty).then_some(indent));
+                self.quoted(text, style, (!self.dialect.is_version_3()).then_some(indent));
                 self.out.push('\n');
             }
         }
     }
 
     fn literal(&mut self, text: &str, indent: usize) {
-        self.out.push_str(if text.starts_with([' ', '\n']) { "|2" } else { "|" });
+        self.out.push('|');
+        if text.starts_with([' ', '\n']) {
+            self.out.push_str(&self.dialect.step().to_string());
+        }
         self.out.push_str(match text.as_bytes() {
             [b'\n'] | [.., b'\n', b'\n'] => "+\n",
             [.., b'\n'] => "\n",
@@ -207,4 +213,8 @@ impl Emitter<'_> {
             width -= run;
         }
     }
+}
+
+fn has_children(value: &Value) -> bool {
+    value.as_object().is_some_and(|entries| !entries.is_empty()) || value.get(0).is_some()
 }

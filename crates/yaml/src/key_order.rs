@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use crate::emit::Dialect;
+use crate::dialect::Dialect;
 
 /// Compares at the first difference: letters come after everything else, and digits count as numbers, so `a2` is
 /// before `a10`. This is not a total order (`a2`, `a10`, `a1b` form a cycle), so `slice::sort_by` may panic on it.
@@ -17,7 +17,7 @@ pub(crate) fn compare(left: &str, right: &str, dialect: Dialect) -> Ordering {
     };
     if ours.is_alphabetic() || theirs.is_alphabetic() {
         // Version 3 puts letters first when they follow a digit.
-        let letters_first = dialect == Dialect::Pretty && left[..at].ends_with(|last: char| last.is_ascii_digit());
+        let letters_first = dialect.is_version_3() && left[..at].ends_with(|last: char| last.is_ascii_digit());
         return (ours.is_alphabetic() != letters_first, ours).cmp(&(theirs.is_alphabetic() != letters_first, theirs));
     }
     // After a shared `1`, zeros are no longer leading ones.

@@ -9,9 +9,9 @@ use serde_json::{Map, Value};
 
 use crate::compose::{Builder, RawScalar, Style, compose};
 use crate::number::{float_text, float_value};
-use crate::scalar::{Scalar, resolve};
+use crate::scalar::{Scalar, resolve, resolve_v3};
 use crate::syntax::{Error, Limits};
-use crate::timestamp::is_timestamp;
+use crate::timestamp::{is_timestamp, rfc_3339};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Document {
@@ -32,9 +32,19 @@ pub fn parse(text: &str) -> Result<Value, Error> {
 }
 
 pub fn parse_all(text: &str) -> Result<Vec<Document>, Error> {
+    collect(text, Json::Kubernetes)
+}
+
+/// As Go's YAML version 3 reads: `yes` and `on` are text, a timestamp is written out in full, a mapping's own keys win
+/// over those that it merges, and a repeated key is an error.
+pub fn parse_all_v3(text: &str) -> Result<Vec<Document>, Error> {
+    collect(text, Json::Version3)
+}
+
+fn collect(text: &str, mut builder: Json) -> Result<Vec<Document>, Error> {
     let mut documents = Vec::new();
-    parse_each(text, Limits::default(), |document| {
-        documents.push(document);
+    compose(text, Limits::default(), &mut builder, |root, line| {
+        documents.push(Document { value: root.into(), line });
         ControlFlow::Continue(())
     })?;
     Ok(documents)
@@ -46,10 +56,14 @@ pub fn parse_each(
     limits: Limits,
     mut receive: impl FnMut(Document) -> ControlFlow<()>,
 ) -> Result<(), Error> {
-    compose(text, limits, &mut Json, |root, line| receive(Document { value: root.into(), line }))
+    compose(text, limits, &mut Json::Kubernetes, |root, line| receive(Document { value: root.into(), line }))
 }
 
-struct Json;
+#[derive(PartialEq)]
+enum Json {
+    Kubernetes,
+    Version3,
+}
 
 /// Two kinds of scalar mean one thing as a key and another as a value.
 #[derive(Clone)]
@@ -79,7 +93,11 @@ impl Builder for Json {
             Some(tag) => tagged(tag, &text)?,
             None if style != Style::Plain => Scalar::Text,
             None if text == "<<" => return Ok(Node::Merge),
-            None => resolve(&text),
+            None if *self == Self::Kubernetes => resolve(&text),
+            None => match rfc_3339(&text) {
+                Some(timestamp) => return Ok(Node::Value(timestamp.into())),
+                None => resolve_v3(&text),
+            },
         };
         Ok(Node::Value(match meaning {
             Scalar::Text => Value::String(text.into_owned()),
@@ -97,7 +115,7 @@ impl Builder for Json {
     }
 
     fn mapping(&mut self, pairs: impl Iterator<Item = (Node, Node)>, _: bool, line: usize) -> Result<Node, String> {
-        let mut entries = Map::new();
+        let (mut entries, mut merged) = (Map::new(), Map::new());
         for (key, value) in pairs {
             // JSON has only strings for keys, so `on` becomes `true` and `0x10` becomes `16`.
             let name = match key {
@@ -105,11 +123,17 @@ impl Builder for Json {
                 Node::Value(scalar) => scalar.to_string(),
                 Node::Float(float) => float_text(float as f32),
                 Node::Merge => {
-                    merge(&mut entries, value.into(), line)?;
+                    merge(if *self == Self::Kubernetes { &mut entries } else { &mut merged }, value.into(), line)?;
                     continue;
                 }
             };
+            if *self == Self::Version3 && entries.contains_key(&name) {
+                return Err(format!("the mapping from line {line} has the key {name} twice"));
+            }
             entries.insert(name, value.into());
+        }
+        for (name, value) in merged {
+            entries.entry(name).or_insert(value);
         }
         Ok(Node::Value(Value::Object(entries)))
     }

@@ -1,16 +1,16 @@
 //! Which of YAML's ways to write a string applies.
 
 use crate::compose::Style;
-use crate::emit::Dialect;
+use crate::dialect::Dialect;
 use crate::scalar::{Scalar, resolve};
 use crate::timestamp::{is_sexagesimal, is_timestamp};
 
 pub(crate) fn style_of(text: &str, dialect: Dialect) -> Style {
     // Counting, unlike searching, compiles to vector instructions.
     let unusual = text.bytes().filter(|byte| !(b' '..=b'~').contains(byte)).count() > 0;
-    let may_hold_tabs = dialect == Dialect::Pretty && text.contains('\n');
+    let may_hold_tabs = dialect.is_version_3() && text.contains('\n');
     let fits = |character| is_printable(character) || character == '\n' || (character == '\t' && may_hold_tabs);
-    if unusual && !text.chars().all(fits) || text == "<<" && dialect == Dialect::Faithful {
+    if unusual && !text.chars().all(fits) || text == "<<" && dialect.quotes_merge_keys() {
         Style::Double
     } else if unusual && text.contains('\n') {
         // A block would hide spaces at the ends of its lines.

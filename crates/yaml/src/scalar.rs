@@ -31,6 +31,14 @@ pub fn resolve(text: &str) -> Scalar {
     }
 }
 
+/// As [`resolve`], but as in Go's YAML version 3 only `true` and `false` are booleans.
+pub fn resolve_v3(text: &str) -> Scalar {
+    match resolve(text) {
+        Scalar::Bool(_) if text.len() < "true".len() => Scalar::Text,
+        meaning => meaning,
+    }
+}
+
 fn number(text: &str) -> Option<Scalar> {
     if !text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'+' | b'-' | b'.' | b'_')) {
         return None;

@@ -4,7 +4,12 @@ use std::ops::RangeInclusive;
 
 /// Whether Go's YAML takes `text` for a timestamp: `2024-1-2`, `2024-01-02 3:04:05` or RFC 3339.
 pub fn is_timestamp(text: &str) -> bool {
-    text.as_bytes().get(4) == Some(&b'-') && Cursor(text).timestamp().is_some()
+    rfc_3339(text).is_some()
+}
+
+/// A timestamp as Go's JSON writes it.
+pub(crate) fn rfc_3339(text: &str) -> Option<String> {
+    text.as_bytes().get(4).filter(|byte| **byte == b'-').and_then(|_| Cursor(text).timestamp())
 }
 
 /// Whether `text` looks like the base-60 number `1:30:00.5`, which other readers turn into seconds.
@@ -25,36 +30,41 @@ pub(crate) fn is_sexagesimal(text: &str) -> bool {
 struct Cursor<'a>(&'a str);
 
 impl Cursor<'_> {
-    fn timestamp(&mut self) -> Option<()> {
+    fn timestamp(&mut self) -> Option<String> {
         let year = self.number(4..=4, 0..=9999)?;
         let month = self.after(&['-'])?.number(1..=2, 1..=12)?;
-        self.after(&['-'])?.number(1..=2, 1..=days_in(year, month))?;
-        if self.after(&['T', 't']).is_some() {
-            self.clock()?;
-            self.zone()?;
+        let day = self.after(&['-'])?.number(1..=2, 1..=days_in(year, month))?;
+        let time = if self.after(&['T', 't']).is_some() {
+            self.clock()? + &self.zone()?
         } else if self.after(&[' ']).is_some() {
             self.0 = self.0.trim_start_matches(' ');
-            self.clock()?;
-        }
-        self.0.is_empty().then_some(())
+            self.clock()? + "Z"
+        } else {
+            "00:00:00Z".into()
+        };
+        self.0.is_empty().then(|| format!("{year:04}-{month:02}-{day:02}T{time}"))
     }
 
-    fn clock(&mut self) -> Option<()> {
-        self.number(1..=2, 0..=23)?;
-        self.after(&[':'])?.number(1..=2, 0..=59)?;
-        self.after(&[':'])?.number(1..=2, 0..=59)?;
-        if self.after(&['.', ',']).is_some() && self.digits().is_empty() {
-            return None;
-        }
-        Some(())
+    fn clock(&mut self) -> Option<String> {
+        let hour = self.number(1..=2, 0..=23)?;
+        let minute = self.after(&[':'])?.number(1..=2, 0..=59)?;
+        let second = self.after(&[':'])?.number(1..=2, 0..=59)?;
+        let fraction = match self.after(&['.', ',']) {
+            Some(cursor) => Some(cursor.digits()).filter(|digits| !digits.is_empty())?,
+            None => "",
+        };
+        let fraction = format!(".{fraction:.9}");
+        Some(format!("{hour:02}:{minute:02}:{second:02}{}", fraction.trim_end_matches(['0', '.'])))
     }
 
-    fn zone(&mut self) -> Option<()> {
-        if self.after(&['Z']).is_none() {
-            self.after(&['+', '-'])?.number(2..=2, 0..=24)?;
-            self.after(&[':'])?.number(2..=2, 0..=60)?;
+    fn zone(&mut self) -> Option<String> {
+        if self.after(&['Z']).is_some() {
+            return Some("Z".into());
         }
-        Some(())
+        let sign = self.0.chars().next()?;
+        let hours = self.after(&['+', '-'])?.number(2..=2, 0..=24)?;
+        let minutes = self.after(&[':'])?.number(2..=2, 0..=60)?;
+        Some(if hours + minutes == 0 { "Z".into() } else { format!("{sign}{hours:02}:{minutes:02}") })
     }
 
     fn after(&mut self, any_of: &[char]) -> Option<&mut Self> {

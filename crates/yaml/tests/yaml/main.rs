@@ -1,4 +1,4 @@
-//! The expected values are what Helm 3.19's `fromYaml` and `toYaml` give.
+//! Helm 3.19's `fromYaml`, `toYaml` and `toYamlPretty` are the reference for all that they cover.
 
 #![allow(clippy::unwrap_used)]
 

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tiphys_yaml::{parse, parse_all};
+use tiphys_yaml::{parse, parse_all, parse_all_v3};
 
 fn check(cases: &[(&str, Value)]) {
     for (text, expected) in cases {
@@ -112,4 +112,12 @@ fn aliases_stop_at_the_budget() {
     assert!(refusal(&long_text).ends_with("alias budget of 64 MiB"));
     let ordinary = format!("- &a {{p: [1, 2], q: {{r: s}}}}\n{}", "- *a\n".repeat(5000));
     assert_eq!(parse(&ordinary).unwrap()[5000]["q"]["r"], "s");
+}
+
+#[test]
+fn version_3_has_its_own_booleans_times_and_merges() {
+    let text = "on: [yes, True]\nat: [2001-2-3, 2001-02-03t4:5:6.500+01:00, '2001-2-3']\nm: {p: 9, <<: {p: 1, q: 2}}";
+    let times = ["2001-02-03T00:00:00Z", "2001-02-03T04:05:06.5+01:00", "2001-2-3"];
+    assert_eq!(parse_all_v3(text).unwrap()[0].value, json!({"on": ["yes", true], "at": times, "m": {"p": 9, "q": 2}}));
+    assert_eq!(parse_all_v3("a: 1\na: 2").unwrap_err().cause, "the mapping from line 1 has the key a twice");
 }

@@ -1,5 +1,5 @@
 use serde_json::{Value, json};
-use tiphys_yaml::{to_pretty_string, to_string, write_document};
+use tiphys_yaml::{to_pretty_string, to_string, to_v3_string, write_document, write_float_document};
 
 fn check(cases: &[(Value, &str)]) {
     for (value, expected) in cases {
@@ -85,4 +85,12 @@ fn pretty_output_indents_lists_and_folds_nothing() {
     let long = "word ".repeat(30) + "end";
     let value = json!({"a": [1e6, 3.0, long], "b1-": "p\tq\n", "b1x": 1});
     assert_eq!(to_pretty_string(&value), format!("a:\n  - 1e+06\n  - 3\n  - {long}\nb1x: 1\nb1-: |\n  p\tq\n"));
+}
+
+#[test]
+fn tanka_writes_floats_and_version_3_indents_by_four() {
+    let (value, mut document) = (json!({"a": [{"b": {"c": 1_000_000}, "d": "p\nq"}]}), String::new());
+    write_float_document(&value, &mut document);
+    assert_eq!(document, "a:\n- b:\n    c: 1e+06\n  d: |-\n    p\n    q\n");
+    assert_eq!(to_v3_string(&value), "a:\n    - b:\n        c: 1e+06\n      d: |-\n        p\n        q\n");
 }
