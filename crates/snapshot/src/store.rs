@@ -51,4 +51,9 @@ pub trait Store: Send + Sync {
 
     /// The content of a file or link.
     fn content(&self, file: ContentId) -> io::Result<Bytes>;
+
+    /// The names of a folder's executable files, where the storage knows of modes.
+    fn executables(&self, _folder: ContentId) -> io::Result<Vec<String>> {
+        Ok(Vec::new())
+    }
 }

@@ -4,6 +4,7 @@ use std::fmt;
 
 use percent_encoding::percent_decode_str;
 use secrecy::SecretString;
+use tiphys_model::redact_url;
 use tiphys_snapshot::path;
 use url::Url;
 
@@ -41,21 +42,6 @@ pub fn normalize_url(url: &str) -> String {
         Ok(address) => format!("{}/{}", address.authority(), address.name()),
         Err(_) => redact_url(url),
     }
-}
-
-/// `url` as it may be shown, even if it is malformed.
-pub fn redact_url(url: &str) -> String {
-    let url = url.trim();
-    let (scheme, rest) = url.find("://").map_or(("", url), |at| url.split_at(at + 3));
-    // An `@` may also be part of the path. A password may hold a slash, but it follows a colon.
-    let is_place = |user: &str| user.split_once('/').is_some_and(|(host, _)| !host.contains([':', '@']));
-    let is_harmless =
-        |user: &str| user == "git" || (is_place(user) && matches!(scheme, "" | "file://" | "http://" | "https://"));
-    let rest = match rest.rsplit_once('@') {
-        Some((user, place)) if !is_harmless(user) => place,
-        _ => rest,
-    };
-    format!("{scheme}{}", rest.split_once('?').map_or(rest, |(place, _)| place))
 }
 
 impl Address {

@@ -14,7 +14,7 @@ pub fn setting(text: &str) {
     if let Ok(address) = Address::parse(text) {
         let _ = (address.url(), address.relative("../other"), address.to_string());
     }
-    let _ = (crate::normalize_url(text), crate::redact_url(text));
+    let _ = (crate::normalize_url(text), tiphys_model::redact_url(text));
     let _ = crate::ssh::HostKeys::find(text, "git.example.com", 22);
 }
 

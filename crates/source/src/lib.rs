@@ -20,7 +20,7 @@ mod sources;
 mod ssh;
 pub mod webhook;
 
-pub use address::{normalize_url, redact_url};
+pub use address::normalize_url;
 pub use error::{Cause, Error};
 pub use keyring::{Access, Keyring, RepositorySecret};
 pub use options::{LocalPaths, Options};

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 use std::time::Instant;
 
+use secrecy::SecretString;
+use tiphys_model::redact_url;
 use tiphys_snapshot::{Fetched, Remote};
 
-use crate::address::{Address, redact_url};
+use crate::address::Address;
 use crate::charts::Charts;
 use crate::disk::Disk;
 use crate::error::{Error, Result};
@@ -43,6 +45,12 @@ impl Sources {
         let fetched = self.dispatch(remote, access, fresh_since).await;
         let fetched = fetched.map_err(|cause| Error { url: redact_url(remote.url()), cause })?;
         Ok(Fetched { snapshot: fetched.snapshot.unread(), revision: fetched.revision })
+    }
+
+    /// The user and password with which `git` could fetch `url`, for a plugin. `None` if it is fetched with none.
+    pub async fn git_login(&self, url: &str, access: &Access) -> Result<Option<(String, SecretString)>, Error> {
+        let login = async { self.git.password(&Address::parse(url)?, &access.toward(url)).await };
+        login.await.map_err(|cause| Error { url: redact_url(url), cause })
     }
 
     async fn dispatch(&self, remote: &Remote, access: &Access, since: Instant) -> Result<Fetched> {

@@ -19,6 +19,8 @@ use std::time::Instant;
 
 use futures::future::{BoxFuture, FutureExt};
 use futures::{StreamExt, TryStreamExt};
+use secrecy::SecretString;
+use tiphys_model::redact_url;
 use tiphys_snapshot::{ContentId, Fetched, Snapshot};
 
 use self::mirror::Mirror;
@@ -28,7 +30,7 @@ use self::submodules::Submodule;
 use self::transport::Transport;
 use self::trees::Folders;
 use self::upstream::Upstream;
-use crate::address::{Address, Scheme, redact_url};
+use crate::address::{Address, Scheme};
 use crate::cache::Cache;
 use crate::error::{Cause, Result};
 use crate::keyring::Access;
@@ -64,6 +66,13 @@ impl Git {
         let descent = Descent { since, submodules_seen: AtomicUsize::new(0) };
         let snapshot = self.with_submodules(&commit, address, access, &descent, 0).await?;
         Ok(Fetched { snapshot, revision: commit.id.to_string() })
+    }
+
+    pub async fn password(&self, address: &Address, access: &Access) -> Result<Option<(String, SecretString)>> {
+        if address.scheme == Scheme::Local {
+            return Ok(None);
+        }
+        Transport::new(address, access.login(address), self.context.clone())?.password().await
     }
 
     fn repository(&self, address: &Address, access: &Access) -> Result<Arc<Repository>> {

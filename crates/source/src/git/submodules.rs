@@ -87,7 +87,8 @@ pub(super) fn mount<'a>(
 }
 
 struct Mounted {
-    folders: FxHashMap<ContentId, Arc<[Entry]>>,
+    /// Those above a submodule, each with the id of the folder that it stands for.
+    folders: FxHashMap<ContentId, (Arc<[Entry]>, ContentId)>,
     stores: Vec<Arc<dyn Store>>,
 }
 
@@ -109,7 +110,7 @@ impl Mounted {
         }
         let id =
             ContentId::of(mounts.iter().flat_map(|(path, root)| [path.as_bytes(), &root.0]).chain([&folder.0[..]]));
-        self.folders.insert(id, entries.into());
+        self.folders.insert(id, (entries.into(), folder));
         Ok(id)
     }
 
@@ -123,10 +124,18 @@ impl Mounted {
 
 impl Store for Mounted {
     fn entries(&self, folder: ContentId) -> io::Result<Arc<[Entry]>> {
-        self.folders.get(&folder).cloned().map_or_else(|| self.first_found(|store| store.entries(folder)), Ok)
+        match self.folders.get(&folder) {
+            Some((entries, _)) => Ok(entries.clone()),
+            None => self.first_found(|store| store.entries(folder)),
+        }
     }
 
     fn content(&self, file: ContentId) -> io::Result<Bytes> {
         self.first_found(|store| store.content(file))
+    }
+
+    fn executables(&self, folder: ContentId) -> io::Result<Vec<String>> {
+        let stored = self.folders.get(&folder).map_or(folder, |(_, original)| *original);
+        self.first_found(|store| store.executables(stored))
     }
 }

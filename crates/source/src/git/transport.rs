@@ -9,6 +9,7 @@ use http::header::CONTENT_TYPE;
 use http::{HeaderValue, Method};
 use parking_lot::Mutex;
 use reqwest::Response;
+use secrecy::{ExposeSecret, SecretString};
 use tokio::io::AsyncRead;
 use tokio_util::io::StreamReader;
 use url::Url;
@@ -63,6 +64,18 @@ impl Transport {
             }
         };
         Ok(Self { context, line })
+    }
+
+    /// The user and password that `git` would need. Other credentials cannot be handed over.
+    pub async fn password(&self) -> Result<Option<(String, SecretString)>> {
+        let Line::Http(http) = &self.line else {
+            return Err(Cause::Invalid("only a user and password can be handed to a plugin, not an SSH key".into()));
+        };
+        let login = &http.client.login;
+        match ["bearerToken", "tlsClientCertData"].into_iter().find(|key| login.get(key).is_some()) {
+            Some(key) => Err(login.fault(key, "cannot be handed to a plugin; only a user and password can")),
+            None => http.password().await,
+        }
     }
 
     pub async fn list(&self, scope: &Scope) -> Result<Refs> {
@@ -190,12 +203,19 @@ impl Http {
     }
 
     async fn authorization(&self) -> Result<Option<HeaderValue>> {
+        if self.client.login.get("bearerToken").is_some() {
+            return self.client.authorization();
+        }
+        self.password().await?.map(|(user, password)| basic(&user, password.expose_secret())).transpose()
+    }
+
+    async fn password(&self) -> Result<Option<(String, SecretString)>> {
+        // Hosts take a token under any user name, but not under none.
+        let named = |user: &str| if user.is_empty() { "x-access-token" } else { user }.to_owned();
         let login = &self.client.login;
-        match (login.user_and_password(), &self.app) {
-            // Hosts take a token under any user name, but not under none.
-            (Some(("", token)), _) if login.get("bearerToken").is_none() => basic("x-access-token", token).map(Some),
-            (_, Some(app)) if login.get("password").is_none() => app.authorization().await.map(Some),
-            _ => self.client.authorization(),
+        match &self.app {
+            Some(app) if login.get("password").is_none() => Ok(Some((named(""), app.token().await?))),
+            _ => Ok(login.user_and_password().map(|(user, password)| (named(user), password.into()))),
         }
     }
 

@@ -151,6 +151,12 @@ impl Store for Trees {
     fn content(&self, file: ContentId) -> io::Result<Bytes> {
         self.objects.read_as(Kind::Blob, &object_id(file)).map(Bytes::from)
     }
+
+    fn executables(&self, folder: ContentId) -> io::Result<Vec<String>> {
+        let content = read_tree(&self.objects, object_id(folder))?;
+        let entries = TreeRefIter::from_bytes(&content, Sha1).entries().map_err(io::Error::other)?;
+        Ok(entries.iter().filter(|entry| entry.mode.is_executable()).map(|entry| entry.filename.to_string()).collect())
+    }
 }
 
 fn object_id(id: ContentId) -> ObjectId {

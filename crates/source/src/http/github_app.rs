@@ -5,17 +5,17 @@ use std::sync::Arc;
 use aws_lc_rs::rand::SystemRandom;
 use aws_lc_rs::signature::{RSA_PKCS1_SHA256, RsaKeyPair};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use http::{HeaderValue, Method};
+use http::Method;
 use jiff::Timestamp;
 use rustls::pki_types::PrivateKeyDer;
-use secrecy::{ExposeSecret, SecretString};
+use secrecy::SecretString;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 use tiphys_snapshot::ContentId;
 use url::Url;
 
-use super::{Client, basic, bearer, read_json, request, tls, with_header};
+use super::{Client, bearer, read_json, request, tls, with_header};
 use crate::address::{Address, below};
 use crate::error::{Cause, Result};
 
@@ -55,13 +55,13 @@ impl GitHubApp {
         Ok(Some(Self { api: Client::new(client.context.clone(), login.clone(), api)?, repository, token }))
     }
 
-    pub async fn authorization(&self) -> Result<HeaderValue> {
+    pub async fn token(&self) -> Result<SecretString> {
         let mut slot = self.token.lock().await;
         let token = match slot.take() {
             Some(token) if token.expires_at.as_second() - Timestamp::now().as_second() > MARGIN_SECONDS => token,
             _ => self.new_token().await?,
         };
-        basic("x-access-token", slot.insert(token).token.expose_secret())
+        Ok(slot.insert(token).token.clone())
     }
 
     /// For when the server has refused the token.

@@ -7,6 +7,7 @@ use axum::Json;
 use axum::response::IntoResponse;
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use http::StatusCode;
+use secrecy::ExposeSecret;
 use serde_json::{Value, json};
 use tiphys_source::{Access, RepositorySecret};
 
@@ -36,6 +37,22 @@ async fn each_kind_of_login_gets_in() {
         server.state().required = Some(required);
         assert_eq!(rig.head(&url, &access(&url, values)).await, "a=1");
     }
+}
+
+#[tokio::test]
+async fn a_plugin_is_handed_a_password_and_nothing_else() {
+    let rig = Rig::new();
+    let login = async |url: &str, values: Files| match rig.sources.git_login(url, &access(url, values)).await {
+        Ok(login) => login.map_or("none".into(), |(user, password)| format!("{user}:{}", password.expose_secret())),
+        Err(error) => error.to_string(),
+    };
+    assert_eq!(login("https://127.0.0.1/app", &LOGIN).await, "reader:open sesame");
+    assert_eq!(login("https://127.0.0.1/app", &[]).await, "none");
+    assert_has(
+        &login("https://127.0.0.1/app", &[("bearerToken", "t")]).await,
+        "bearerToken in the Secret login cannot",
+    );
+    assert_has(&login("git@127.0.0.1:app", &[("sshPrivateKey", "k")]).await, "not an SSH key");
 }
 
 #[tokio::test]

@@ -1,3 +1,4 @@
+use std::os::unix::fs::PermissionsExt;
 use std::sync::Arc;
 
 use tiphys_source::{Access, LocalPaths, RepositorySecret};
@@ -36,6 +37,22 @@ async fn nested_submodules_are_mounted_at_their_commits_with_their_parents_login
     rig.options.submodules = false;
     rig.restart();
     assert_eq!(rig.head(&url, &access(&url, &LOGIN)).await, "libs/own=2");
+}
+
+#[tokio::test]
+async fn executable_files_are_known_beside_and_inside_a_submodule() {
+    let rig = Rig::new();
+    let ([app, library], server) = (["app", "library"].map(|name| rig.repo(name)), Server::start(&rig));
+    for (repo, name) in [(&app, "outer"), (&library, "inner")] {
+        repo.commit(&[(name, ""), ("plain", "")]);
+        std::fs::set_permissions(repo.0.join(name), PermissionsExt::from_mode(0o755)).unwrap();
+    }
+    link(&app, &library.commit(&[]), "url = ../library");
+    let (store, root) =
+        rig.fetch(&git(&server.at("app"), ""), &Access::default()).await.unwrap().snapshot.store().unwrap();
+    let enter = |folder, name| store.entries(folder).unwrap().iter().find(|entry| entry.name == name).unwrap().id;
+    let shared = ["libs", "shared"].into_iter().fold(root, enter);
+    assert_eq!([root, shared].map(|folder| store.executables(folder).unwrap()), [["outer"], ["inner"]]);
 }
 
 #[tokio::test]
