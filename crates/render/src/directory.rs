@@ -1,7 +1,6 @@
 //! Directory sources: which files count, and what each is.
 
-use globset::GlobMatcher;
-use tiphys_model::DirectorySource;
+use tiphys_model::{DirectorySource, Pattern};
 use tiphys_snapshot::{EntryKind, Kind, path};
 
 use crate::Error;
@@ -14,8 +13,8 @@ pub(crate) fn render(settings: &DirectorySource, context: &Context) -> Result<()
     let (include, exclude) = (pattern("include", &settings.include)?, pattern("exclude", &settings.exclude)?);
     let is_chosen = |relative: &str| {
         has_manifest_ending(&relative.to_ascii_lowercase())
-            && include.as_ref().is_none_or(|pattern| pattern.is_match(relative))
-            && !exclude.as_ref().is_some_and(|pattern| pattern.is_match(relative))
+            && include.as_ref().is_none_or(|pattern| pattern.matches(relative))
+            && !exclude.as_ref().is_some_and(|pattern| pattern.matches(relative))
     };
     // Depth first and by name, with the next entry last. Links to folders are not followed.
     let mut ahead = vec![(String::new(), EntryKind::Folder)];
@@ -63,9 +62,9 @@ fn read(path: &str, settings: &DirectorySource, strangers: Strangers, context: &
     }
 }
 
-fn pattern(field: &str, text: &str) -> Result<Option<GlobMatcher>, Error> {
-    let compiled = (!text.is_empty()).then(|| crate::pattern::compile(text)).transpose();
-    compiled.map_err(|error| Error::new(format!("directory.{field} is not a valid pattern: {}", error.kind())))
+fn pattern(field: &str, text: &str) -> Result<Option<Pattern>, Error> {
+    let compiled = (!text.is_empty()).then(|| Pattern::new(text)).transpose();
+    compiled.map_err(|cause| Error::new(format!("directory.{field}: {cause}")))
 }
 
 fn has_manifest_ending(name: &str) -> bool {

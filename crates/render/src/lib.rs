@@ -20,7 +20,6 @@ mod limits;
 mod objects;
 mod outcome;
 mod overrides;
-mod pattern;
 mod renderer;
 mod select;
 mod trace;

@@ -35,7 +35,7 @@ async fn settings_choose_the_files() {
         assert_eq!(summary(render(job(tree(&files), json!({"directory": directory}))).await), expected, "{directory}");
     }
     let broken = summary(render(job(tree(&files), json!({"directory": {"include": "[a"}}))).await);
-    assert!(broken.starts_with("error: directory.include is not a valid pattern"), "{broken}");
+    assert!(broken.starts_with(r#"error: directory.include: "[a" is not a valid pattern"#), "{broken}");
 }
 
 #[tokio::test]
