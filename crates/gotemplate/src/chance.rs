@@ -26,6 +26,7 @@ pub struct Chance {
     /// The most outcomes that a draw had whose result a template may branch on.
     widest_choice: u64,
     probe: Option<Probe>,
+    is_still: bool,
 }
 
 #[derive(Clone)]
@@ -36,6 +37,12 @@ struct Probe {
 }
 
 impl Chance {
+    /// A source whose draws, keys and time are always the same, to show what else the output depends on. Never use
+    /// that output.
+    pub fn still() -> Self {
+        Self { is_still: true, ..Self::default() }
+    }
+
     /// Whether a random or time function was called.
     pub fn was_used(&self) -> bool {
         self.used
@@ -53,17 +60,17 @@ impl Chance {
         })
     }
 
-    /// Notes randomness that a library draws for itself. Returns whether a stand-in will do.
-    pub(crate) fn delegate(&mut self) -> bool {
+    /// Whether a cheap stand-in will do for a key or a password hash.
+    pub(crate) fn wants_stand_in(&mut self) -> bool {
         self.used = true;
-        self.probe.is_some()
+        self.probe.is_some() || self.is_still
     }
 
     pub(crate) fn now(&mut self) -> Timestamp {
         self.used = true;
         let steps =
             self.probe.as_ref().map_or(0, |probe| (probe.number as i32 + 2) / 2 * [1, -1][probe.number as usize % 2]);
-        let now = Timestamp::now();
+        let now = if self.is_still { Timestamp::UNIX_EPOCH } else { Timestamp::now() };
         now.checked_add(CLOCK_STEP * steps).unwrap_or(now)
     }
 
@@ -88,6 +95,7 @@ impl Chance {
         self.used = true;
         let earlier = self.probe.as_ref().and_then(|probe| probe.original.get(self.draws.len()).copied());
         let drawn = match earlier {
+            _ if self.is_still => outcomes - 1,
             Some((earlier, among)) if among == outcomes && outcomes > 1 => {
                 let offset = offset.map_or_else(|| self.uniform(outcomes - 1), Ok)?;
                 ((u128::from(earlier) + 1 + u128::from(offset)) % u128::from(outcomes)) as u64

@@ -17,6 +17,8 @@ pub struct Cache {
     /// Copied before use, as templates change maps.
     pub(crate) values: ById<Map>,
     pub(crate) documents: ById<Rc<serde_json::Value>>,
+    /// `None` for a file that has been met only once.
+    pub(crate) crds: ById<Option<Rc<str>>>,
     pub(crate) archives: ById<Snapshot>,
     pub(crate) schemas: ById<Rc<jsonschema::Validator>>,
 }

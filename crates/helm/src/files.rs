@@ -6,8 +6,9 @@ use std::rc::Rc;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use globset::GlobBuilder;
+
 use tiphys_gotemplate::{Deferred, Error, Function, Map, MapType, Param, Result, Run, Str, Value, fail};
+use tiphys_model::Pattern;
 use tiphys_snapshot::path;
 
 use crate::chart::Chart;
@@ -101,22 +102,16 @@ fn content(arguments: &[Value]) -> Result<Option<Str>> {
 }
 
 fn glob(files: &Map, pattern: &str) -> Result<Value> {
-    let matcher = matcher(pattern);
+    // Helm and Argo CD share a glob dialect, but here even a lone `*` stops at a slash.
+    let matcher = Pattern::for_urls(if pattern == "*" { "?*" } else { pattern }).ok();
     // Helm takes a malformed pattern to match everything.
-    let matches = |name: &str| matcher.as_ref().is_none_or(|matcher| matcher.is_match(name));
+    let matches = |name: &str| matcher.as_ref().is_none_or(|matcher| matcher.matches(name));
     let prefix = pattern.split(['*', '?', '[', '{', '\\']).next().filter(|_| matcher.is_some()).unwrap_or_default();
     let found = match ChartFiles::behind(files) {
         Some(files) => files.read_all(prefix, matches).map_err(Error::new)?,
         None => files.pairs().into_iter().filter(|(name, _)| matches(&name.text())).collect(),
     };
     Ok(Map::new(&FILES, found).into())
-}
-
-/// To Helm, `**` is any text, wherever it stands. `globset` knows it only as whole folders, so it is spelled out.
-fn matcher(pattern: &str) -> Option<globset::GlobMatcher> {
-    let spelled = pattern.replace("**", "{*,*/**/*}");
-    let glob = GlobBuilder::new(&spelled).literal_separator(true).empty_alternates(true).build().ok()?;
-    Some(glob.compile_matcher())
 }
 
 fn by_file_name(run: &Run, files: &Value, encode: fn(&[u8]) -> Value) -> Result<Value> {

@@ -3,16 +3,18 @@
 use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
-use tiphys_gotemplate::{Chance, Limits};
+use tiphys_gotemplate::Chance;
 
 use crate::engine::Pass;
-use crate::{Object, Result, manifests};
+use crate::{Object, Options, Result, manifests};
+
+const NAME: &str = "/metadata/name";
 
 /// `files` holds the objects of each of the texts of `pass`.
 pub(crate) fn mark(
     files: &mut [Vec<Object>],
     pass: &Pass,
-    limits: Limits,
+    options: &Options,
     run: impl Fn(Chance) -> Result<Pass>,
 ) -> Result<()> {
     // Other draws may fail where these did not: a bare password that starts with `*`, say. What cannot be compared
@@ -28,7 +30,7 @@ pub(crate) fn mark(
             }
         };
         for (index, (ours, theirs)) in pass.texts.iter().zip(&probe.texts).enumerate() {
-            match (ours.content != theirs.content).then(|| manifests::parse(theirs, limits)).transpose() {
+            match (ours.content != theirs.content).then(|| manifests::parse(theirs, options)).transpose() {
                 Ok(others) => {
                     compare(&mut files[index], &others.unwrap_or_default());
                     compared[index] = true;
@@ -39,7 +41,21 @@ pub(crate) fn mark(
     }
     match failure {
         Some(error) if compared.contains(&false) => Err(error),
-        _ => Ok(()),
+        _ => {
+            follow_names(files);
+            Ok(())
+        }
+    }
+}
+
+/// An object with a generated name is a new one after each render, so what refers to it must move along.
+fn follow_names(files: &mut [Vec<Object>]) {
+    let renamed = files.iter().flatten().filter(|object| object.generated.iter().any(|pointer| pointer == NAME));
+    let names: Vec<String> = renamed.filter_map(|object| Some(object.value.pointer(NAME)?.as_str()?.into())).collect();
+    for Object { value, generated, .. } in files.iter_mut().flatten().filter(|object| object.value["kind"] != "Secret")
+    {
+        let text = |pointer: &str| value.pointer(pointer).and_then(Json::as_str).unwrap_or_default();
+        generated.retain(|pointer| pointer == NAME || !names.iter().any(|name| text(pointer).contains(name)));
     }
 }
 

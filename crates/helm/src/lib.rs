@@ -3,6 +3,7 @@
 mod builtins;
 mod cache;
 mod chart;
+mod checksums;
 mod dependencies;
 mod download;
 mod engine;
@@ -21,12 +22,14 @@ mod subcharts;
 mod toml;
 mod values;
 
+use std::cell::Cell;
 use std::sync::Arc;
 
 use tiphys_gotemplate::Chance;
 use tiphys_snapshot::{Remotes, Snapshot};
 
 pub use cache::Cache;
+
 pub use download::download;
 pub use error::Error;
 pub use options::Options;
@@ -54,6 +57,8 @@ pub struct Object {
     pub file: Arc<str>,
     /// JSON pointers of the fields that depend on randomness or time, if [`Options::find_generated`] is set.
     pub generated: Vec<String>,
+    /// The YAML that `value` was read from, if [`Options::keep_text`] is set.
+    pub text: String,
 }
 
 /// Renders the chart at `path`, a folder or a packaged chart. Missing dependencies are fetched through `remotes`.
@@ -65,17 +70,23 @@ pub fn render(files: &Snapshot, path: &str, options: &Options, remotes: &dyn Rem
     dependencies::complete(&mut chart, &loader, remotes)?;
     subcharts::select(&mut chart, options.values.map())?;
     subcharts::import_values(&mut chart)?;
-    let values = || values::resolve(&chart, options.values.map(), values::Nulls::Delete);
+    let resolve = || values::resolve(&chart, options.values.map(), values::Nulls::Delete);
+    let first = resolve()?;
     if !options.skip_schema_validation {
-        schema::validate(&chart, &values()?, remotes, cache)?;
+        schema::validate(&chart, &first, remotes, cache)?;
     }
+    // Templates change their values, so each run after the first needs its own.
+    let unused = Cell::new(Some(first));
+    let values = || unused.take().map_or_else(resolve, Ok);
     let engine = Engine::new(&chart, options, cache)?;
     let pass = engine.run(&values, Chance::default())?;
-    let mut files = pass.texts.iter().map(|text| manifests::parse(text, options.limits)).collect::<Result<Vec<_>>>()?;
+    let mut files = pass.texts.iter().map(|text| manifests::parse(text, options)).collect::<Result<Vec<_>>>()?;
     if options.find_generated {
-        generated::mark(&mut files, &pass, options.limits, |chance| engine.run(&values, chance))?;
+        let run = |chance| engine.run(&values, chance);
+        generated::mark(&mut files, &pass, options, run)?;
+        checksums::annotate(&mut files, options, run);
     }
-    let mut objects = if options.include_crds { manifests::crds(&chart, options.limits)? } else { Vec::new() };
+    let mut objects = if options.include_crds { manifests::crds(&chart, options, cache)? } else { Vec::new() };
     objects.extend(manifests::in_install_order(files.into_iter().flatten(), options));
     Ok(Output { objects, unrepeatable: pass.chance.was_used(), warnings: pass.warnings })
 }

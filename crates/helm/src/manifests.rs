@@ -1,15 +1,17 @@
 //! From the text that templates print to objects, in the order that Helm prints them.
 
 use std::ops::ControlFlow;
+use std::rc::Rc;
 use std::sync::Arc;
 
 use serde_json::Value as Json;
-use tiphys_gotemplate::Limits;
+use tiphys_yaml::Document;
 
 use crate::chart::Chart;
 use crate::engine::Text;
 use crate::error::text_of;
-use crate::{Error, Object, Options, Result};
+use crate::folder::Folder;
+use crate::{Cache, Error, Object, Options, Result};
 
 /// Other kinds come after these, by name.
 const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota LimitRange PodSecurityPolicy \
@@ -18,13 +20,13 @@ const INSTALL_ORDER: &str = "PriorityClass Namespace NetworkPolicy ResourceQuota
     RoleBinding RoleBindingList Service DaemonSet Pod ReplicationController ReplicaSet Deployment \
     HorizontalPodAutoscaler StatefulSet Job CronJob IngressClass Ingress APIService";
 
-pub(crate) fn parse(text: &Text, limits: Limits) -> Result<Vec<Object>> {
+pub(crate) fn parse(text: &Text, options: &Options) -> Result<Vec<Object>> {
     let Ok(output) = str::from_utf8(&text.content) else {
         return Err(Error::at(&text.file, "the output is not UTF-8 text; pass binary content through b64enc"));
     };
     let mut objects = Vec::new();
     for document in documents(output) {
-        read(document, &text.file, limits, &mut objects).map_err(|error| {
+        read(document, &text.file, options, &mut objects).map_err(|error| {
             let before = &output[..document.as_ptr().addr() - output.as_ptr().addr()];
             let line = before.matches('\n').count() + error.line;
             Error::at(&text.file, format!("line {line} of the template's output is not valid YAML: {}", error.cause))
@@ -39,30 +41,52 @@ fn documents(output: &str) -> impl Iterator<Item = &str> {
     output.strip_prefix("---").unwrap_or(output).split("\n---").map(str::trim).filter(|document| !document.is_empty())
 }
 
-fn read(text: &str, file: &Arc<str>, limits: Limits, objects: &mut Vec<Object>) -> Result<(), tiphys_yaml::Error> {
-    let limits = tiphys_yaml::Limits { nesting: limits.depth, ..Default::default() };
+fn read(text: &str, file: &Arc<str>, options: &Options, objects: &mut Vec<Object>) -> Result<(), tiphys_yaml::Error> {
+    let limits = tiphys_yaml::Limits { nesting: options.limits.depth, ..Default::default() };
     // Helm ends each part with a line break, which a block of text at the very end keeps.
-    tiphys_yaml::parse_each(&[text, "\n"].concat(), limits, |document| {
-        if !document.value.is_null() {
-            objects.push(Object { value: document.value, file: file.clone(), generated: Vec::new() });
+    let text = [text, "\n"].concat();
+    let mut lines = (1..).zip(text.split_inclusive('\n'));
+    tiphys_yaml::parse_each(&text, limits, |Document { value, line: first }| {
+        if !value.is_null() {
+            let own = lines.by_ref().skip_while(|(number, _)| *number < first).map(|(_, line)| line);
+            let text = if options.keep_text {
+                own.take_while(|line| !line.starts_with("---")).collect()
+            } else {
+                String::new()
+            };
+            objects.push(Object { value, file: file.clone(), generated: Vec::new(), text });
         }
         ControlFlow::Continue(())
     })
 }
 
 /// The files under `crds/`, which are not templates.
-pub(crate) fn crds(chart: &Chart, limits: Limits) -> Result<Vec<Object>> {
-    let (folder, mut objects) = (&chart.folder, Vec::new());
-    for name in folder.walk("crds", |_| true)? {
+pub(crate) fn crds(chart: &Chart, options: &Options, cache: &Cache) -> Result<Vec<Object>> {
+    let mut objects = Vec::new();
+    for name in chart.folder.walk("crds", |_| true)? {
         if [".yaml", ".yml", ".json"].iter().any(|extension| name.to_ascii_lowercase().ends_with(extension)) {
-            let (file, content) = (folder.label(&name).into(), folder.load(&folder.listed_file(&name)?)?);
-            let read = read(text_of(&name, &content)?, &file, limits, &mut objects);
-            read.map_err(|error| Error::at(format!("{file}:{}", error.line), error.cause))?;
+            objects.extend(crd_file(&chart.folder, &name, options, cache)?);
         }
     }
     for subchart in &chart.subcharts {
-        objects.extend(crds(subchart, limits)?);
+        objects.extend(crds(subchart, options, cache)?);
     }
+    Ok(objects)
+}
+
+/// CRDs run to megabytes, so they are kept only once a second render asks for them, and then as compact JSON.
+fn crd_file(folder: &Folder, name: &str, options: &Options, cache: &Cache) -> Result<Vec<Object>> {
+    let (source, file): (_, Arc<str>) = (folder.listed_file(name)?, folder.label(name).into());
+    let known = cache.crds.get(source.id).filter(|_| !options.keep_text);
+    if let Some(values) = known.clone().flatten().and_then(|json| serde_json::from_str::<Vec<Json>>(&json).ok()) {
+        let object = |value| Object { value, file: file.clone(), generated: Vec::new(), text: String::new() };
+        return Ok(values.into_iter().map(object).collect());
+    }
+    let mut objects = Vec::new();
+    read(text_of(&file, &folder.load(&source)?)?, &file, options, &mut objects)
+        .map_err(|error| Error::at(format!("{file}:{}", error.line), error.cause))?;
+    let values: Vec<_> = objects.iter().map(|object| &object.value).collect();
+    cache.crds.insert(source.id, known.and_then(|_| serde_json::to_string(&values).ok()).map(Rc::from));
     Ok(objects)
 }
 

@@ -23,6 +23,8 @@ pub struct Options<'a> {
     pub skip_schema_validation: bool,
     /// Whether to fill in [`Object::generated`](crate::Object::generated), which takes further runs of the templates.
     pub find_generated: bool,
+    /// For tools that read Helm's output by other YAML rules.
+    pub keep_text: bool,
     pub limits: Limits,
 }
 
@@ -39,6 +41,7 @@ impl Default for Options<'_> {
             skip_hooks: false,
             skip_schema_validation: false,
             find_generated: false,
+            keep_text: false,
             limits: Limits::default(),
         }
     }

@@ -32,7 +32,7 @@ pub(crate) fn render(settings: &HelmSource, context: &Context) -> Result<(), Err
         context.mark_unrepeatable();
     }
     output.warnings.into_iter().for_each(|warning| context.warn(warning));
-    output.objects.into_iter().try_for_each(|tiphys_helm::Object { value, file, generated }| {
+    output.objects.into_iter().try_for_each(|tiphys_helm::Object { value, file, generated, .. }| {
         context.emit(Object { generated, ..Object::new(value, file, 0) })
     })
 }

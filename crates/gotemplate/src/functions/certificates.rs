@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use aws_lc_rs::encoding::AsDer;
+use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, Ed25519KeyPair};
 use rcgen::{
     BasicConstraints, CertificateParams, DistinguishedName, DnType, ExtendedKeyUsagePurpose, IsCa, Issuer, KeyPair,
     KeyUsagePurpose, RsaKeySize, SanType,
@@ -52,28 +54,30 @@ enum Algorithm {
 }
 
 fn generate_key(run: &mut Run, algorithm: Algorithm) -> Result<KeyPair> {
-    let stand_in = run.chance.delegate();
     match algorithm {
-        Algorithm::Rsa(size) if !stand_in => KeyPair::generate_rsa_for(&rcgen::PKCS_RSA_SHA256, size),
-        Algorithm::Rsa(_) | Algorithm::Ecdsa => KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256),
-        Algorithm::Ed25519 => KeyPair::generate_for(&rcgen::PKCS_ED25519),
+        _ if run.chance.wants_stand_in() => return seeded_key(run),
+        Algorithm::Ed25519 => return seeded_key(run),
+        Algorithm::Rsa(size) => KeyPair::generate_rsa_for(&rcgen::PKCS_RSA_SHA256, size),
+        Algorithm::Ecdsa => KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256),
     }
     .map_err(Error::new)
 }
 
+/// An Ed25519 key, which costs microseconds. It and its signatures follow from the run's draws alone.
+fn seeded_key(run: &mut Run) -> Result<KeyPair> {
+    let pair = Ed25519KeyPair::from_seed_unchecked(&run.chance.bytes(32)?).map_err(Error::new)?;
+    // OpenSSL cannot read the second version of PKCS #8.
+    KeyPair::try_from(pair.to_pkcs8v1().map_err(Error::new)?.as_ref()).map_err(Error::new)
+}
+
 /// PEM in the forms that Sprig writes: PKCS #1 for RSA, SEC 1 for ECDSA, and PKCS #8 for the rest.
 fn key_text(key: &KeyPair) -> Result<String> {
-    use aws_lc_rs::encoding::AsDer;
-    use aws_lc_rs::signature::{ECDSA_P256_SHA256_ASN1_SIGNING, EcdsaKeyPair, Ed25519KeyPair};
     let block = if key.is_compatible(&rcgen::PKCS_RSA_SHA256) {
         // A key that was read from PKCS #1 is kept in that form.
         let wrapped = pkcs8::PrivateKeyInfoRef::try_from(key.serialized_der());
         pem::Pem::new("RSA PRIVATE KEY", wrapped.map_or(key.serialized_der(), |info| info.private_key.as_bytes()))
     } else if let Ok(pair) = EcdsaKeyPair::from_private_key_der(&ECDSA_P256_SHA256_ASN1_SIGNING, key.serialized_der()) {
         pem::Pem::new("EC PRIVATE KEY", pair.private_key().as_der().map_err(Error::new)?.as_ref())
-    } else if let Ok(pair) = Ed25519KeyPair::from_pkcs8_maybe_unchecked(key.serialized_der()) {
-        // OpenSSL cannot read the second version of PKCS #8, in which new keys come.
-        pem::Pem::new("PRIVATE KEY", pair.to_pkcs8v1().map_err(Error::new)?.as_ref())
     } else {
         pem::Pem::new("PRIVATE KEY", key.serialized_der())
     };

@@ -41,7 +41,7 @@ fn hash_password(run: &mut Run, password: &[u8]) -> Result<String> {
     if password.len() > 72 {
         return Ok("failed to encrypt string with bcrypt: bcrypt: password length exceeds 72 bytes".into());
     }
-    let cost = if run.chance.delegate() { CHEAPEST_BCRYPT_COST } else { BCRYPT_COST };
+    let cost = if run.chance.wants_stand_in() { CHEAPEST_BCRYPT_COST } else { BCRYPT_COST };
     let hash = bcrypt::hash_with_salt(password, cost, random_block(run)?).map_err(Error::new)?;
     Ok(hash.format_for_version(bcrypt::Version::TwoA))
 }

@@ -16,7 +16,7 @@ const DAY_LAYOUT: &str = "2006-01-02";
 const ZERO: DateTime = DateTime::constant(1, 1, 1, 0, 0, 0, 0);
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
-/// Holds seconds and nanoseconds on its own clock since the year 1, the zone's offset and the zone's name.
+/// Holds the date and time on its own clock, the zone's offset and the zone's name.
 static TYPE: StructType = StructType {
     name: NAME,
     fields: &[],
@@ -121,9 +121,9 @@ impl Time {
     }
 
     fn of(structure: &Struct) -> Self {
-        let [seconds, nanoseconds, offset, zone] = structure.values() else { return Self::utc(ZERO) };
+        let [civil, offset, zone] = structure.values() else { return Self::utc(ZERO) };
         Self {
-            civil: ZERO.saturating_add(SignedDuration::new(seconds.integer(), nanoseconds.integer() as i32)),
+            civil: civil.text().parse().unwrap_or(ZERO),
             offset: Offset::from_seconds(offset.integer() as i32).unwrap_or(Offset::UTC),
             zone: zone.text().into(),
         }
@@ -163,9 +163,7 @@ impl Time {
 
 impl From<Time> for Value {
     fn from(Time { civil, offset, zone }: Time) -> Self {
-        let age = civil.duration_since(ZERO);
-        let numbers = [age.as_secs(), age.subsec_nanos().into(), offset.seconds().into()];
-        TYPE.of(numbers.into_iter().map(Value::int64).chain([zone.into()]).collect())
+        TYPE.of(vec![civil.to_string().into(), Value::int(offset.seconds().into()), zone.into()])
     }
 }
 

@@ -138,6 +138,8 @@ pub(crate) fn parse_float(text: &str) -> Option<f64> {
     let (mantissa, exponent) = hexadecimal.split_once('p')?;
     let (whole, fraction) = mantissa.split_once('.').unwrap_or((mantissa, ""));
     let mantissa = u128::from_str_radix(&format!("{whole}{fraction}"), 16).ok()? as f64;
-    let magnitude = mantissa * 2f64.powi(exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32));
+    let exponent = exponent.parse::<i32>().ok()?.saturating_sub(4 * fraction.len() as i32);
+    // In two steps, as the power alone may be out of range.
+    let magnitude = mantissa * 2f64.powi(exponent / 2) * 2f64.powi(exponent - exponent / 2);
     Some(if negative { -magnitude } else { magnitude }).filter(|number| number.is_finite())
 }

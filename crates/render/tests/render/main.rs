@@ -2,6 +2,7 @@
 
 mod cache;
 mod directory;
+mod helm;
 mod jsonnet;
 mod kustomize;
 mod selection;

@@ -4,6 +4,7 @@
 
 mod eval;
 mod health;
+mod helm;
 mod kustomize;
 mod render;
 mod support;

@@ -1,0 +1,2 @@
+settings:
+  maxmemory: 32mb
