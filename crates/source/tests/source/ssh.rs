@@ -34,14 +34,16 @@ impl Sshd {
         let [_, _, user, old_user] = [("host", ED25519), ("old-host", RSA), ("user", ED25519), ("old-user", RSA)]
             .map(|(name, kind)| key(rig, name, kind)[1].clone());
         fs::write(rig.path("authorized"), user + &old_user).unwrap();
+        let user = String::from_utf8(run(Command::new("id").arg("-un"), b"")).unwrap();
+        // Without PAM, sshd turns away a root whose password is locked. With it, sshd has to be root.
+        let pam = if user.trim() == "root" { "yes" } else { "no" };
         let settings = format!(
             "ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nHostKey {folder}/old-host\nPidFile none\n\
-             AuthorizedKeysFile {folder}/authorized\nStrictModes no\nAuthenticationMethods publickey\nUsePAM yes\n\
+             AuthorizedKeysFile {folder}/authorized\nStrictModes no\nAuthenticationMethods publickey\nUsePAM {pam}\n\
              SetEnv HOME={folder}\n{more_settings}\n"
         );
         fs::write(rig.path("sshd_config"), settings).unwrap();
         let daemon = Daemon::start(Command::new(sshd).args(["-D", "-e", "-f"]).arg(rig.path("sshd_config")), port);
-        let user = String::from_utf8(run(Command::new("id").arg("-un"), b"")).unwrap();
         Some(Self { _daemon: daemon, port, url: format!("ssh://{}@127.0.0.1:{port}{folder}/it's app", user.trim()) })
     }
 
