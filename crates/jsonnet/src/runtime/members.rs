@@ -81,7 +81,20 @@ impl<'a> Vm<'a> {
         object.listing.get().map_or_else(|| self.list(object), Ok)
     }
 
-    fn list(&self, object: &'a Object<'a>) -> Outcome<&'a Listing<'a>> {
+    /// How many fields are visible. Keeps no list of a long sum's, since a fold may ask at every step.
+    pub fn count_members(&self, object: &'a Object<'a>) -> Outcome<usize> {
+        const LONG_SUM: usize = 32;
+        if object.layers.len() < LONG_SUM || object.listing.get().is_some() {
+            return self.members(object).map(<[_]>::len);
+        }
+        if object.counted.get() == 0 {
+            object.counted.set(self.sorted_members(object)?.1 as u32);
+        }
+        Ok(object.counted.get() as usize)
+    }
+
+    /// The members as a [`Listing`] has them, and how many are visible.
+    fn sorted_members(&self, object: &'a Object<'a>) -> Outcome<(Vec<Member<'a>>, usize)> {
         let count: usize = object.layers.iter().map(|layer| layer.shape.fields.len()).sum();
         self.budget.claim(count.saturating_mul(2 * size_of::<(u64, Member<'_>)>()))?;
         let mut definitions = Vec::with_capacity(count);
@@ -100,6 +113,11 @@ impl<'a> Vm<'a> {
         }
         let visible = members.len();
         members.append(&mut hidden);
+        Ok((members, visible))
+    }
+
+    fn list(&self, object: &'a Object<'a>) -> Outcome<&'a Listing<'a>> {
+        let (mut members, visible) = self.sorted_members(object)?;
         if object.has_removals {
             for member in &mut members {
                 member.place = self.find(object, member.name)?.unwrap_or(member.place);

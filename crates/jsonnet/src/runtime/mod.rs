@@ -26,7 +26,7 @@ pub(crate) use call::Site;
 pub(crate) use fault::{Fault, Outcome, fail};
 pub(crate) use members::Member;
 pub(crate) use object::{Object, Place};
-pub(crate) use strings::{Composer, Str};
+pub(crate) use strings::{Composer, End, Str};
 pub(crate) use thunk::{State, Thunk};
 pub(crate) use value::{Array, Function, Value};
 pub(crate) use vm::Vm;

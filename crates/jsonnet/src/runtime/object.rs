@@ -52,6 +52,8 @@ pub(crate) struct Object<'a> {
     /// A list, with the newest first.
     bound: Cell<Option<&'a Bound<'a>>>,
     pub(super) listing: Cell<Option<&'a Listing<'a>>>,
+    /// The number of visible fields, or 0 if they have not been counted.
+    pub(super) counted: Cell<u32>,
     pub(super) has_removals: bool,
     has_asserts: bool,
     unchecked: Cell<bool>,
@@ -78,8 +80,8 @@ pub(crate) struct Place {
 impl<'a> Object<'a> {
     #[inline]
     fn new(layers: Run<'a, &'a Layer<'a>>, has_asserts: bool) -> Self {
-        let (bound, listing) = Default::default();
-        Self { layers, bound, listing, has_removals: false, has_asserts, unchecked: has_asserts.into() }
+        let (bound, listing, counted) = Default::default();
+        Self { layers, bound, listing, counted, has_removals: false, has_asserts, unchecked: has_asserts.into() }
     }
 
     #[inline]

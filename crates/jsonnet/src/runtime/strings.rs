@@ -66,7 +66,25 @@ impl<'a> Composer<'_, 'a> {
     }
 }
 
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum End {
+    Left,
+    Right,
+}
+
 impl Str<'_> {
+    /// The shortest part at one end that has at least so many bytes, so that a look there need not flatten it all.
+    pub fn edge(mut self, end: End, bytes: usize) -> Self {
+        while let Self::Rope(rope) = self
+            && let Parts::Two(left, right) = rope.parts.get()
+            && let part = if end == End::Left { left } else { right }
+            && part.bytes() >= bytes
+        {
+            self = part;
+        }
+        self
+    }
+
     #[inline]
     pub fn bytes(self) -> usize {
         match self {

@@ -2,7 +2,7 @@
 
 use super::{Arguments, Builtin, builtin};
 use crate::output::scalars::{Escapes, write_quoted};
-use crate::runtime::{Outcome, Value, Vm, fail};
+use crate::runtime::{End, Outcome, Value, Vm, fail};
 
 pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("format", &["str", "vals"], |vm, args| vm.format(args.string(0)?, args.value(1)?)),
@@ -15,8 +15,8 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
     builtin("isEmpty", &["str"], |_, args| Ok(Value::Bool(args.string(0)?.is_empty()))),
     builtin("substr", &["str", "from", "len"], substring),
     builtin("findSubstr", &["pat", "str"], find_all),
-    builtin("startsWith", &["a", "b"], |vm, args| has_affix(vm, args, |whole, part| whole.starts_with(part))),
-    builtin("endsWith", &["a", "b"], |vm, args| has_affix(vm, args, |whole, part| whole.ends_with(part))),
+    builtin("startsWith", &["a", "b"], |vm, args| has_affix(vm, args, End::Left)),
+    builtin("endsWith", &["a", "b"], |vm, args| has_affix(vm, args, End::Right)),
     builtin("trim", &["str"], |vm, args| Ok(vm.borrowed(args.string(0)?.trim()))),
     builtin("lstripChars", &["str", "chars"], |vm, args| strip(vm, args, &[End::Left])),
     builtin("rstripChars", &["str", "chars"], |vm, args| strip(vm, args, &[End::Right])),
@@ -51,12 +51,6 @@ pub(super) const FUNCTIONS: &[Builtin] = &[
         entities.into_iter().try_fold(text, |text, (from, to)| replace(vm, vm.str_of(text)?, from, to, ""))
     }),
 ];
-
-#[derive(Clone, Copy, PartialEq)]
-enum End {
-    Left,
-    Right,
-}
 
 impl<'a> Vm<'a> {
     pub(super) fn characters(&self, text: &'a str) -> Outcome<Value<'a>> {
@@ -112,9 +106,12 @@ fn find_all<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>) -> Outcome<Value<'a>> {
     vm.array(&found)
 }
 
-fn has_affix<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>, test: fn(&str, &str) -> bool) -> Outcome<Value<'a>> {
+fn has_affix<'a>(vm: &Vm<'a>, args: &Arguments<'_, 'a>, end: End) -> Outcome<Value<'a>> {
     Ok(Value::Bool(match (args.value(0)?, args.value(1)?) {
-        (Value::Str(_), Value::Str(_)) => test(args.string(0)?, args.string(1)?),
+        (Value::Str(whole), Value::Str(part)) => {
+            let (edge, part) = (vm.flat(whole.edge(end, part.bytes()))?.as_str(), vm.flat(part)?.as_str());
+            if end == End::Left { edge.starts_with(part) } else { edge.ends_with(part) }
+        }
         // go-jsonnet compares lengths first, and looks at the first argument's type only if it is long enough.
         (whole, part) => vm.length(whole)? >= vm.length(part)? && args.string(0).map(|_| false)?,
     }))

@@ -47,7 +47,7 @@ impl<'a> Vm<'a> {
         match value {
             Value::Array(array) => Ok(array.len()),
             Value::Str(string) => Ok(string.chars()),
-            Value::Object(object) => self.members(object).map(<[_]>::len),
+            Value::Object(object) => self.count_members(object),
             Value::Function(function) => Ok(function.required()),
             _ => Err(value.is_not("an array, a string, an object or a function")),
         }

@@ -28,6 +28,14 @@ fn fail<T>(at: u32, message: impl Into<String>) -> Parse<T> {
     Err(Box::new(SyntaxError { at, message: message.into() }))
 }
 
+/// In a file whose lines end in CR alone, the first comment runs to the end.
+fn with_line_ending_hint(mut error: Box<SyntaxError>, source: &str) -> Box<SyntaxError> {
+    if source.contains('\r') && !source.contains('\n') {
+        error.message.push_str("; lines end in CR here, so save the file with LF line endings");
+    }
+    error
+}
+
 struct Storage {
     source: Arc<String>,
     arena: MutBorrow<Bump>,
@@ -58,7 +66,7 @@ impl Parsed {
             let arena = &*storage.arena.borrow_mut();
             let root = parser::parse(&storage.source, arena, most_bytes);
             bytes += arena.allocated_bytes();
-            root
+            root.map_err(|error| with_line_ending_hint(error, &storage.source))
         })?;
         Ok(Self { tree, bytes })
     }

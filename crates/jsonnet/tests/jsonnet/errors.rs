@@ -10,6 +10,7 @@ fn a_message_names_the_place_and_the_cause() {
         ("'é' + 'open", "main:1:7: this string has no closing quote"),
         ("1 /* open", "main:1:3: this comment has no closing `*/`"),
         ("{ a: “b” }", "main:1:6: unexpected character '“'"),
+        ("# note\r1", "main:1:9: expected a value, found the end of the file; lines end in CR here, "),
         ("0644", "main:1:1: a number cannot start with an extra 0"),
         ("'\\d+'", "main:1:2: unknown escape `\\d`; write `\\\\` for a backslash"),
         (

@@ -97,6 +97,7 @@ fn folds_and_loops_take_memory_in_proportion_to_their_results() {
         fold("if std.objectHas(a, 'k' + i) then a else a { ['k' + i]: i }", "{}"),
         fold("if std.length(a) % 2 == 0 then a + [i] else [i] + a", "[]"),
         fold("a + 'x'", "''"),
+        fold("a + if std.endsWith(a, 'x') then 'y' else 'x'", "''"),
         fold("'%sx' % a", "''"),
         fold("std.join('', [a, 'x'])", "''"),
         "local r = std.range(1, 700); std.length([a for a in r for b in r if a == b]) + 19300".into(),
