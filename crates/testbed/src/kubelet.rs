@@ -41,7 +41,8 @@ impl Kubelet {
 }
 
 async fn tend(api: &Api, base: &str, plural: &str) -> Result<()> {
-    let mut events = send(api.request(Method::GET, &format!("{base}/{plural}?watch=true"))).await?;
+    // With no version, the server waits for its cache to catch up with etcd, and this etcd does not report progress.
+    let mut events = send(api.request(Method::GET, &format!("{base}/{plural}?watch=true&resourceVersion=0"))).await?;
     let mut unread = Vec::new();
     while let Some(chunk) = events.chunk().await? {
         unread.extend_from_slice(&chunk);

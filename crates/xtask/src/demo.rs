@@ -5,7 +5,7 @@ use std::fs;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use serde_json::Value;
 use tiphys_testbed::{Cluster, Controller, GitServer, Installation, Repository, Testbed, eventually};
 
@@ -86,7 +86,8 @@ impl Demo<'_> {
         let start = Instant::now();
         let delivered =
             eventually("every Application to be Synced and Healthy", || Ok(self.show_changes(commit)?.then_some(())));
-        delivered.with_context(|| format!("the controller's log ends:\n{}\n", self.controller.process.log_tail()))?;
+        delivered
+            .inspect_err(|_| eprintln!("\nThe controller's log ends:\n{}\n", self.controller.process.log_tail()))?;
         eprintln!("Delivered in {:.1} s\n", start.elapsed().as_secs_f32());
         self.print_table()
     }
@@ -192,6 +193,8 @@ fn describe(status: &Value) -> String {
     let Some(sync) = status["sync"]["status"].as_str() else { return "created".to_owned() };
     let (health, revision) = (text(&status["health"]["status"]), revisions(status).next().unwrap_or_default());
     let operation = Some(&status["operationState"]).filter(|it| matches!(text(&it["phase"]), "Failed" | "Error"));
-    let problems: Vec<_> = list(&status["conditions"]).iter().chain(operation).map(|it| text(&it["message"])).collect();
+    let is_news = |condition: &&Value| sync != "Synced" || text(&condition["type"]).ends_with("Error");
+    let conditions = list(&status["conditions"]).iter().filter(is_news);
+    let problems: Vec<_> = conditions.chain(operation).map(|it| text(&it["message"])).collect();
     format!("{sync:<10} {health:<12} {revision:.7}  {}", problems.join("; ")).trim_end().to_owned()
 }
