@@ -19,14 +19,26 @@ pub(crate) fn is_http(entry: &str) -> bool {
     without_prefix(entry, "https://").or_else(|| without_prefix(entry, "http://")).is_some()
 }
 
-/// Whether an HTTP address says that it is a repository. Others are tried as a file first.
-pub(crate) fn names_repository(entry: &str) -> bool {
+/// What an HTTP address looks like. Kustomize tries each as a file and then as a repository.
+#[derive(PartialEq, Eq)]
+pub(crate) enum Look {
+    File,
+    Repository,
+    Either,
+}
+
+pub(crate) fn look_of(entry: &str) -> Look {
     let (address, query) = entry.split_once('?').unwrap_or((entry, ""));
-    let is_file = [".yaml", ".yml", ".json"].iter().any(|extension| address.ends_with(extension));
-    let has_mark = address.matches("//").count() > 1
-        || address.ends_with(".git")
-        || [".git/", "/_git/"].iter().any(|mark| address.contains(mark));
-    !is_file && (has_mark || query.split('&').any(|pair| pair.starts_with("ref=")) && !address.contains("/api/"))
+    let has = |marks: &[&str]| marks.iter().any(|mark| address.contains(mark));
+    let is_marked = address.matches("//").count() > 1 || address.ends_with(".git") || has(&[".git/", "/_git/"]);
+    let has_ref = query.split('&').any(|pair| pair.starts_with("ref="));
+    if [".yaml", ".yml", ".json"].iter().any(|extension| address.ends_with(extension)) {
+        Look::File
+    } else if is_marked || (has_ref || has(&["//github.com/"])) && !has(&["/api/", "/raw/", "/releases/"]) {
+        Look::Repository
+    } else {
+        Look::Either
+    }
 }
 
 impl GitAddress {

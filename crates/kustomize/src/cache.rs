@@ -22,9 +22,17 @@ pub(crate) struct Key {
     pub root: String,
     pub kustomization: ContentId,
     pub restrictor: LoadRestrictor,
-    pub schema: Option<ContentId>,
+    pub schema: SchemaChoice,
     pub origin: Option<Origin>,
     pub notes_transformations: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum SchemaChoice {
+    /// No kustomization has had an `openapi` yet.
+    Open,
+    /// The digest of a file, or the built-in schema.
+    Made(Option<ContentId>),
 }
 
 pub(crate) struct Base {
@@ -33,7 +41,7 @@ pub(crate) struct Base {
     pub vars: Vars,
     /// The folders of its own bases and components, which must not hold an overlay that uses it.
     pub folders: Vec<String>,
-    pub consulted_built_in_schema: bool,
+    pub uses_built_in_schema: bool,
     pub reads: Reads,
     pub weight: usize,
 }

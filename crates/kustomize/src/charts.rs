@@ -45,6 +45,8 @@ pub struct ChartDocument {
     pub file: Arc<str>,
     /// JSON pointers of the fields that depend on randomness or time.
     pub generated: Vec<String>,
+    /// To be added to what the text has.
+    pub annotations: Vec<(String, String)>,
 }
 
 pub(crate) struct Inflation<'a> {
@@ -81,7 +83,7 @@ impl Inflation<'_> {
             skip_hooks: chart.skip_hooks,
         };
         let mut objects = Vec::new();
-        for ChartDocument { text, file, generated } in
+        for ChartDocument { text, file, generated, annotations } in
             charts.render(request).within(|| format!("chart {}", chart.name))?
         {
             let template = Place { file, line: 0 };
@@ -89,6 +91,7 @@ impl Inflation<'_> {
             for mut object in read.within(|| format!("the output of {template}"))? {
                 object.volatile = Volatile::of(&object.node, &generated);
                 object.annotate(note::FROM_HELM, "true")?;
+                annotations.iter().try_for_each(|(key, text)| object.annotate(key, text))?;
                 objects.push(object);
             }
         }

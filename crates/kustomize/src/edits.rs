@@ -2,6 +2,10 @@
 
 use std::collections::BTreeMap;
 
+use globset::Glob;
+use tiphys_snapshot::path;
+
+use crate::address::GitAddress;
 use crate::error::{Result, refuse};
 use crate::folder::Folder;
 use crate::settings::{Image, Kustomization, Labels, Pairs, Patch, Replicas};
@@ -77,12 +81,12 @@ impl Edits {
             "forceCommonAnnotations",
         )?;
         settings.patches.extend(self.patches.iter().cloned().map(Located::from));
-        for component in &self.components {
-            let is_missing = || !matches!(folder.snapshot.kind(&folder.path(component)), Ok(Some(_)));
-            if !(self.ignore_missing_components && is_missing()
-                || settings.components.iter().any(|own| own.value == *component))
-            {
-                settings.components.push(component.clone().into());
+        let exists = |component: &&String| matches!(folder.snapshot.kind(&folder.path(component)), Ok(Some(_)));
+        for pattern in self.components.iter().filter(|component| !self.ignore_missing_components || exists(component)) {
+            for component in expand(pattern, folder)? {
+                if !settings.components.iter().any(|own| own.value == component) {
+                    settings.components.push(component.into());
+                }
             }
         }
         let lists =
@@ -103,6 +107,29 @@ impl Edits {
         });
         &mut settings.labels[at].value.pairs
     }
+}
+
+/// The paths that match a pattern such as `../components/*`, or else the entry itself.
+fn expand(entry: &str, folder: &Folder<'_>) -> Result<Vec<String>> {
+    if !entry.contains(['*', '?', '[']) || GitAddress::parse(entry).is_some() {
+        return Ok(vec![entry.into()]);
+    }
+    let mut found = vec![String::new()];
+    for segment in entry.split('/').filter(|segment| !segment.is_empty()) {
+        let pattern = Glob::new(segment).map_err(|error| error.to_string())?.compile_matcher();
+        let matches_in = |parent: &String| match segment {
+            "." | ".." => vec![path::join(parent, segment)],
+            _ => {
+                let children = folder.snapshot.list(&folder.path(parent)).unwrap_or_default().into_iter();
+                children
+                    .filter(|child| pattern.is_match(&child.name))
+                    .map(|child| path::join(parent, &child.name))
+                    .collect()
+            }
+        };
+        found = found.iter().flat_map(matches_in).collect();
+    }
+    Ok(if found.is_empty() { vec![entry.into()] } else { found })
 }
 
 /// An edit leaves one entry for each name, the last, and sorts them.

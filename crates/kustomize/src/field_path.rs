@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 
 use regex::Regex;
 
-use crate::error::{Result, refuse};
+use crate::error::{Error, Result, refuse};
 use crate::field_spec::steps;
 use crate::select::go_regex;
 use crate::yaml::{Blank, Node, Tag, edit_embedded, inline};
@@ -38,7 +38,7 @@ type Writer<'a> = dyn FnMut(&mut Node, Route) -> Result<()> + 'a;
 
 impl FieldPath {
     pub fn parse(path: &str) -> Result<Self> {
-        Self::of(joined_brackets(steps(path, '.')))
+        Self::of(joined_brackets(steps(path, b'.')))
     }
 
     /// Also takes `ports[0]`, as `vars` do.
@@ -47,7 +47,7 @@ impl FieldPath {
             Some((name, index)) if index.parse::<usize>().is_ok() => vec![name.into(), index.into()],
             _ => vec![step],
         };
-        Self::of(joined_brackets(steps(path, '.')).into_iter().flat_map(split).collect())
+        Self::of(joined_brackets(steps(path, b'.')).into_iter().flat_map(split).collect())
     }
 
     pub fn of(parts: Vec<String>) -> Result<Self> {
@@ -126,7 +126,7 @@ impl Step {
         Ok(Self::Where { key: key.into(), value: value.into(), regex })
     }
 
-    fn misfit(&self, node: &Node) -> crate::error::Error {
+    fn misfit(&self, node: &Node) -> Error {
         match self {
             Self::Key(key) => format!("expected a mapping before {key}, found {}", node.noun()).into(),
             _ => format!("expected a list, found {}", node.noun()).into(),

@@ -1,5 +1,6 @@
 //! A field of some kinds of object, named by a path that passes through lists: `spec/containers/image`.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use crate::error::{Context, Result, refuse};
@@ -54,7 +55,7 @@ fn walk(node: &mut Node, path: Option<&str>, blank: Option<Blank>, visitor: &mut
         Node::List(_) => return node.items_mut()?.iter_mut().try_for_each(|item| walk(item, path, blank, visitor)),
         Node::Map(_) => {}
     }
-    let (step, rest) = first_step(whole, '/');
+    let (step, rest) = first_step(whole, b'/');
     // `name[]` is a list. It is never made, but a null there becomes an empty one.
     let (name, is_list) = step.strip_suffix("[]").map_or((&*step, false), |name| (name, true));
     if name.is_empty() {
@@ -76,22 +77,21 @@ fn walk(node: &mut Node, path: Option<&str>, blank: Option<Blank>, visitor: &mut
 }
 
 /// Splits at the first `separator` that no backslash escapes.
-pub(crate) fn first_step(path: &str, separator: char) -> (std::borrow::Cow<'_, str>, Option<&str>) {
-    let mut ends = path.bytes().enumerate().filter(|(_, byte)| char::from(*byte) == separator).map(|(at, _)| at);
-    let (step, rest) = match ends.find(|at| !path[..*at].ends_with('\\')) {
-        Some(end) => (&path[..end], Some(&path[end + 1..])),
-        None => (path, None),
-    };
-    if step.contains('\\') {
-        (step.replace(&format!("\\{separator}"), &separator.to_string()).into(), rest)
-    } else {
-        (step.into(), rest)
+fn first_step(path: &str, separator: u8) -> (Cow<'_, str>, Option<&str>) {
+    let mut step = Cow::Borrowed("");
+    let mut rest = path;
+    loop {
+        let Some(end) = rest.bytes().position(|byte| byte == separator) else { return (step + rest, None) };
+        let (part, after) = (&rest[..end], &rest[end + 1..]);
+        let Some(escaped) = part.strip_suffix('\\') else { return (step + part, Some(after)) };
+        step = step + escaped + &rest[end..=end];
+        rest = after;
     }
 }
 
 /// All the steps of a path. One leading separator is ignored.
-pub(crate) fn steps(path: &str, separator: char) -> Vec<String> {
-    let mut rest = Some(path.strip_prefix(separator).unwrap_or(path));
+pub(crate) fn steps(path: &str, separator: u8) -> Vec<String> {
+    let mut rest = Some(path.strip_prefix(char::from(separator)).unwrap_or(path));
     let next = || {
         let (step, after) = first_step(rest?, separator);
         rest = after;

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use tiphys_snapshot::File;
 
-use crate::address::{GitAddress, is_http, names_repository};
-use crate::cache::{Base, Cache, Key};
+use crate::address::{GitAddress, Look, is_http, look_of};
+use crate::cache::{Base, Cache, Key, SchemaChoice};
 use crate::charts::Charts;
 use crate::config::Config;
 use crate::error::{Context, Place, Result, refuse};
@@ -29,8 +29,18 @@ pub(crate) struct Session<'a> {
     /// `None` until a kustomization has an `openapi`. The first one decides for the rest of the build.
     pub schema: RefCell<Option<Arc<Schema>>>,
     /// An `openapi` file adds to the built-in schema if that has been needed by then, and otherwise replaces it.
-    pub consulted_built_in_schema: Cell<bool>,
+    pub built_in_schema_uses: Cell<usize>,
     pub notes_transformations: bool,
+}
+
+impl Session<'_> {
+    pub fn note_schema_use(&self, is_used: bool) {
+        self.built_in_schema_uses.update(|uses| uses + usize::from(is_used));
+    }
+
+    fn schema_choice(&self) -> SchemaChoice {
+        self.schema.borrow().as_ref().map_or(SchemaChoice::Open, |schema| SchemaChoice::Made(schema.digest()))
+    }
 }
 
 /// What has been built so far. A component works on its parent's.
@@ -72,12 +82,12 @@ impl Layer<'_> {
         self.generate(work)?;
         self.each(&settings.components, |entry, _| {
             let folder = self.folder.enter(entry)?;
-            self.run_child(work, &folder, &folder.kustomization()?, entry, Role::Component)
+            self.run_child(work, &folder, &folder.kustomization()?, entry, Role::Component)?;
+            work.objects.require_unique()
         })?;
         work.objects.schema = self.schema();
         self.transform(work)?;
-        self.each(&settings.vars, |var, place| work.vars.declare(&mut work.objects, var, place.clone()))?;
-        work.objects.require_unique().at(&self.file)
+        self.each(&settings.vars, |var, place| work.vars.declare(&mut work.objects, var, place.clone()))
     }
 
     /// Takes each entry of a list, and pins a failure to its line.
@@ -100,8 +110,7 @@ impl Layer<'_> {
             _ if chosen.is_some() => {}
             (Some(_), Some(_)) => refuse!("openapi takes a path or a version, not both"),
             (Some((text, file)), None) => {
-                *chosen =
-                    Some(Arc::new(Schema::custom(&text, self.session.consulted_built_in_schema.get()).at(&file)?));
+                *chosen = Some(Arc::new(Schema::custom(&text, self.session.built_in_schema_uses.get() > 0).at(&file)?));
             }
             (None, None | Some("")) => {}
             (None, Some("v1.21.2")) => *chosen = Some(Arc::default()),
@@ -118,12 +127,12 @@ impl Layer<'_> {
                 Err(error) if GitAddress::parse(entry).is_none() => Err(error),
                 _ => self.add_base(work, &self.folder.enter(entry)?, entry),
             };
-        } else if names_repository(entry) {
+        } else if look_of(entry) == Look::Repository {
             return self.add_base(work, &self.folder.enter(entry)?, entry);
         }
         match self.folder.read_text(entry).and_then(|text| self.read_objects(text, entry)) {
             Ok(objects) => self.add_objects(work, objects),
-            Err(error) if [".yaml", ".yml", ".json"].iter().any(|ending| entry.ends_with(ending)) => Err(error),
+            Err(error) if look_of(entry) == Look::File || GitAddress::parse(entry).is_none() => Err(error),
             Err(error) => {
                 let folder = self.folder.enter(entry).within(|| format!("as a file: {error}; as a repository"))?;
                 self.add_base(work, &folder, entry)
@@ -143,9 +152,7 @@ impl Layer<'_> {
     }
 
     pub fn add_objects(&self, work: &mut Work, objects: Vec<Object>) -> Result<()> {
-        if objects.iter().any(|object| !Schema::is_built_in(&object.id.gvk)) {
-            self.session.consulted_built_in_schema.set(true);
-        }
+        self.session.note_schema_use(objects.iter().any(|object| !Schema::is_built_in(&object.id.gvk)));
         objects.into_iter().try_for_each(|object| work.objects.push(object))
     }
 
@@ -156,7 +163,7 @@ impl Layer<'_> {
             root: folder.root.clone(),
             kustomization: kustomization.0.id,
             restrictor: folder.restrictor,
-            schema: self.schema().digest(),
+            schema: self.session.schema_choice(),
             origin: self.origin.as_ref().map(|origin| origin.join(entry)),
             notes_transformations: self.session.notes_transformations,
         };
@@ -168,7 +175,7 @@ impl Layer<'_> {
         if folder.tree == self.folder.tree {
             work.folders.extend_from_slice(&base.folders);
         }
-        self.session.consulted_built_in_schema.update(|before| before || base.consulted_built_in_schema);
+        self.session.note_schema_use(base.uses_built_in_schema);
         base.objects.iter().try_for_each(|object| work.objects.push(object.clone()))?;
         work.config.merge(&base.config)?;
         work.vars.merge(&base.vars)
@@ -184,16 +191,14 @@ impl Layer<'_> {
     ) -> Result<Arc<Base>> {
         let mut recorded = folder.clone();
         recorded.snapshot = folder.snapshot.unread();
-        let requests = folder.outside.requests.get();
+        let (requests, schema_uses) = (folder.outside.requests.get(), self.session.built_in_schema_uses.get());
         let mut work = Work::default();
         let outcome = self.run_child(&mut work, &recorded, kustomization, entry, Role::Kustomization);
         let reads = recorded.snapshot.reads();
         // A failure depends on its files, too.
-        let is_recorded = folder.snapshot.adopt(&reads);
+        folder.snapshot.absorb(&reads);
         outcome?;
-        if !is_recorded {
-            refuse!("the files of {entry} changed while they were being read");
-        }
+
         work.folders.sort_unstable();
         work.folders.dedup();
         let base = Arc::new(Base {
@@ -202,10 +207,10 @@ impl Layer<'_> {
             config: work.config,
             vars: work.vars,
             folders: work.folders,
-            consulted_built_in_schema: self.session.consulted_built_in_schema.get(),
+            uses_built_in_schema: self.session.built_in_schema_uses.get() > schema_uses,
             reads,
         });
-        if folder.outside.requests.get() == requests && self.schema().digest() == key.schema {
+        if folder.outside.requests.get() == requests && self.session.schema_choice() == key.schema {
             self.session.cache.put(key, base.clone());
         }
         Ok(base)

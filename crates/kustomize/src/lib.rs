@@ -48,6 +48,7 @@ use crate::folder::{Folder, Outside};
 use crate::layer::{EMPTY, Layer, Session, Work, read_kustomization};
 pub use crate::options::{LoadRestrictor, Options};
 use crate::provenance::Origin;
+pub use crate::select::LabelSelector;
 pub use crate::settings::{Patch, PatchOptions, Target};
 
 /// What builds need besides their files.
@@ -75,7 +76,7 @@ impl Builder<'_> {
             charts,
             cache,
             schema: RefCell::new(None),
-            consulted_built_in_schema: Cell::new(false),
+            built_in_schema_uses: Cell::new(0),
             notes_transformations: metadata.transformations,
         };
         let origin = (!settings.build_metadata.is_empty()).then(Origin::default);

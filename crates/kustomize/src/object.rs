@@ -120,7 +120,9 @@ impl Object {
 
     /// Keeps the present id as one that patches and references may still use.
     pub fn remember_id(&mut self) -> Result<()> {
-        self.history.ids.push(self.id.clone());
+        if self.history.ids.last() != Some(&self.id) {
+            self.history.ids.push(self.id.clone());
+        }
         self.annotate(note::HISTORY, "")
     }
 

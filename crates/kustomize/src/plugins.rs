@@ -204,7 +204,7 @@ impl Layer<'_> {
             let Some(position) = usize::try_from(*file_path_position).ok().filter(|_| !field_path.is_empty()) else {
                 refuse!("a target needs a fieldPath, and a filePathPosition of 0 or more");
             };
-            let path = FieldPath::of(steps(field_path, '/'))?;
+            let path = FieldPath::of(steps(field_path, b'/'))?;
             let mut write = |field: &mut Node, _| field.assign(inserted(field.spelling(), position, value), Tag::Open);
             for slot in Selector::new(selector)?.select(objects) {
                 objects.edit(slot, |object| match field_path.as_str() {

@@ -6,7 +6,7 @@ use crate::address::GitAddress;
 use crate::error::Result;
 use crate::object::Object;
 use crate::objects::Objects;
-use crate::yaml::{Node, inline};
+use crate::yaml::{Node, inline, parse_first};
 
 pub(crate) const ORIGIN: &str = "config.kubernetes.io/origin";
 pub(crate) const TRANSFORMATIONS: &str = "alpha.config.kubernetes.io/transformations";
@@ -47,7 +47,7 @@ impl Origin {
 
     /// The same, for a plugin's own configuration object.
     pub fn of_configuration(object: &Object) -> Option<String> {
-        let origin = crate::yaml::parse_first(object.annotation(ORIGIN)?).ok()?;
+        let origin = parse_first(object.annotation(ORIGIN)?).ok()?;
         let [path, repository, revision] = ["path", "repo", "ref"].map(|key| origin.text_at(key).to_owned());
         Some(Self { path, repository, revision }.of_plugin(&object.id.gvk.kind, &object.id.name, object.namespace()))
     }

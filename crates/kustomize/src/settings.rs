@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde_json::Value;
 
 use crate::error::{Error, Result, refuse};
-use crate::yaml::{Dialect, Located, decode, parse_first};
+use crate::yaml::{Dialect, Located, Node, decode, parse_first};
 
 pub(crate) type Pairs = BTreeMap<String, String>;
 type Entries<T> = Vec<Located<T>>;
@@ -282,7 +282,7 @@ impl Kustomization {
         settings.modernize();
         let is_empty = node.entries().iter().all(|(key, value)| {
             let is = |names: &[&str]| names.iter().any(|name| name.eq_ignore_ascii_case(&key.text));
-            let is_unset = matches!(value, crate::yaml::Node::Scalar(_)) && value.text().is_empty();
+            let is_unset = matches!(value, Node::Scalar(_)) && value.text().is_empty();
             is_unset || is(&["apiVersion", "kind"]) || value.is_empty() && is(&["bases", "imageTags"])
         });
         Ok((settings, is_empty))

@@ -1,19 +1,19 @@
 //! The generators and transformers that a kustomization's fields stand for, in Kustomize's order.
 
 use crate::charts::Inflation;
-use crate::config::{Section, add_specs};
+use crate::config::{Config, Section, add_specs};
 use crate::error::{Context, Place, Result};
 use crate::field_spec::FieldSpec;
 use crate::generate::{Product, absorb, generate};
 use crate::layer::{Layer, Work};
 use crate::object::Object;
 use crate::objects::Objects;
+use crate::patch;
 use crate::provenance::{ORIGIN, note_transformation};
-use crate::settings::{HelmChart, Labels};
+use crate::settings::{HelmChart, Labels, Patch};
 use crate::transform::fields::{Side, add_affix, add_pairs, set_replicas};
 use crate::transform::namespace::Move;
 use crate::transform::{images, replacements};
-use crate::{config::Config, patch};
 
 impl Layer<'_> {
     pub fn generate(&self, work: &mut Work) -> Result<()> {
@@ -49,7 +49,7 @@ impl Layer<'_> {
         };
 
         if let Some(first) = settings.patches_strategic_merge.first() {
-            self.session.consulted_built_in_schema.set(true);
+            self.session.note_schema_use(true);
             let entries =
                 || settings.patches_strategic_merge.iter().map(|entry| (&*entry.value, self.file.on(entry.line)));
             step("PatchStrategicMergeTransformer", first.line, &mut |all| patch::apply_merges(all, entries(), folder))?;
@@ -106,9 +106,9 @@ impl Layer<'_> {
         self.run_validators(objects)
     }
 
-    pub fn patch(&self, objects: &mut Objects, entry: &crate::settings::Patch, place: &Place) -> Result<()> {
+    pub fn patch(&self, objects: &mut Objects, entry: &Patch, place: &Place) -> Result<()> {
         let is_merge = patch::apply(objects, entry, self.folder, place)?;
-        self.session.consulted_built_in_schema.update(|before| before || is_merge);
+        self.session.note_schema_use(is_merge);
         Ok(())
     }
 

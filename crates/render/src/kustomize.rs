@@ -6,6 +6,7 @@ use tiphys_kustomize::{
     Builder, Cache, ChartDocument, ChartRequest, Charts, Conflicts, Edits, LabelReach, Options, Patch, PatchOptions,
     Target,
 };
+use tiphys_model::names::annotation::CHECKSUM_INPUTS;
 use tiphys_model::{IntOrString, KustomizePatch, KustomizeReplica, KustomizeSource};
 
 use crate::Error;
@@ -110,9 +111,12 @@ struct Helm<'a, 'job> {
 
 impl Charts for Helm<'_, '_> {
     fn render(&self, request: ChartRequest<'_>) -> Result<Vec<ChartDocument>, String> {
-        if !request.name_template.is_empty() {
-            return Err("nameTemplate is not supported; set releaseName".into());
-        }
+        let release_name = match (request.release_name, request.name_template) {
+            (name, "") => name,
+            ("", template) if !template.contains("{{") => template,
+            ("", _) => return Err("a nameTemplate with {{ }} is not supported; set releaseName".into()),
+            _ => return Err("releaseName and nameTemplate cannot both be set".into()),
+        };
         let Self { settings, options, context } = *self;
         let mut values = tiphys_helm::Values::default();
         for given in request.values.iter().filter(|given| !given.is_null()) {
@@ -128,7 +132,7 @@ impl Charts for Helm<'_, '_> {
             .or_else(|| first_given([context.kube_version(), &options.helm_kube_version]));
         let defaults = crate::helm::defaults(context);
         let options = tiphys_helm::Options {
-            release_name: first_given([request.release_name, &defaults.release_name]).unwrap_or_default(),
+            release_name: first_given([release_name, &defaults.release_name]).unwrap_or_default(),
             namespace: first_given([request.namespace, &defaults.namespace]).unwrap_or_default(),
             values,
             kube_version: kube_version.unwrap_or_default(),
@@ -136,6 +140,8 @@ impl Charts for Helm<'_, '_> {
             include_crds: request.include_crds,
             skip_tests: request.skip_tests,
             skip_hooks: request.skip_hooks,
+            // Kustomize reads the text by other rules than Helm: `on` is not a boolean.
+            keep_text: true,
             ..defaults
         };
         let output = tiphys_helm::render(request.snapshot, request.path, &options, context, &context.cache());
@@ -144,10 +150,10 @@ impl Charts for Helm<'_, '_> {
             context.mark_unrepeatable();
         }
         output.warnings.into_iter().for_each(|warning| context.warn(warning));
-        let document = |tiphys_helm::Object { value, file, generated, .. }| {
-            let mut text = String::new();
-            tiphys_yaml::write_document(&value, &mut text);
-            ChartDocument { text, file, generated }
+        let document = |tiphys_helm::Object { value, text, file, generated, .. }| {
+            let record = value["metadata"]["annotations"][CHECKSUM_INPUTS].as_str();
+            let annotations = record.map(|record| (CHECKSUM_INPUTS.into(), record.into())).into_iter().collect();
+            ChartDocument { text, file, generated, annotations }
         };
         Ok(output.objects.into_iter().map(document).collect())
     }

@@ -53,6 +53,7 @@ impl Reads {
     }
 
     pub(crate) fn extend(&mut self, other: &Self) {
+        self.spoiled |= other.spoiled;
         self.answers.extend(other.answers.iter().map(|(question, answer)| (question.clone(), *answer)));
     }
 

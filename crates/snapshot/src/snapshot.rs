@@ -113,6 +113,11 @@ impl Snapshot {
         same
     }
 
+    /// Records what was just asked of these same files through [`Self::unread`], a failure of storage included.
+    pub fn absorb(&self, reads: &Reads) {
+        self.reads.lock().extend(reads);
+    }
+
     /// What is at `path`, or `None`. Does not make a render depend on the content.
     pub fn kind(&self, path: &str) -> Result<Option<Kind>, Error> {
         match self.find(Question::Kind, path) {

@@ -21,4 +21,4 @@ pub use number::{float_text, float_value};
 pub use parse::{Document, parse, parse_all, parse_all_v3, parse_each};
 pub use scalar::{Scalar, resolve, resolve_v3};
 pub use syntax::{Error, Limits};
-pub use timestamp::is_timestamp;
+pub use timestamp::{is_timestamp, rfc_3339};

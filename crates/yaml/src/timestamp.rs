@@ -8,7 +8,7 @@ pub fn is_timestamp(text: &str) -> bool {
 }
 
 /// A timestamp as Go's JSON writes it.
-pub(crate) fn rfc_3339(text: &str) -> Option<String> {
+pub fn rfc_3339(text: &str) -> Option<String> {
     text.as_bytes().get(4).filter(|byte| **byte == b'-').and_then(|_| Cursor(text).timestamp())
 }
 

@@ -128,7 +128,7 @@ impl<'a> Merger<'a> {
                 Directive::Replace => base = None,
                 Directive::Merge => {}
             }
-            changes.retain(|item| item.text_at(DIRECTIVE) != order.text_at(DIRECTIVE));
+            changes.retain(|item| !item.is_empty() && item.text_at(DIRECTIVE) != order.text_at(DIRECTIVE));
         }
         let flow = match &base {
             Some(base) if !base.items.is_empty() => base.flow,

@@ -4,7 +4,9 @@ use super::index::{Facet, Term};
 use crate::error::{Result, refuse};
 use crate::yaml::Node;
 
-pub(crate) struct LabelSelector(Vec<(String, Test)>);
+/// The default one accepts everything.
+#[derive(Default)]
+pub struct LabelSelector(Vec<(String, Test)>);
 
 enum Test {
     Present,
@@ -32,9 +34,14 @@ impl LabelSelector {
         self.0.is_empty()
     }
 
-    pub fn matches(&self, pairs: Option<&Node>) -> bool {
+    pub(crate) fn matches(&self, pairs: Option<&Node>) -> bool {
+        self.accepts(|key| pairs?.get(key).map(Node::spelling))
+    }
+
+    /// `label` gives the value of a key.
+    pub fn accepts<'a>(&self, label: impl Fn(&str) -> Option<&'a str>) -> bool {
         self.0.iter().all(|(key, test)| {
-            let value = pairs.and_then(|pairs| pairs.get(key)).map(Node::spelling);
+            let value = label(key);
             let number = || value.and_then(|value| value.parse::<i64>().ok());
             let is_among = |values: &[String]| values.iter().any(|listed| Some(listed.as_str()) == value);
             match test {
@@ -49,7 +56,7 @@ impl LabelSelector {
     }
 
     /// The requirements that an index can answer.
-    pub fn terms(&self, facet: Facet) -> impl Iterator<Item = Vec<Term<'_>>> {
+    pub(crate) fn terms(&self, facet: Facet) -> impl Iterator<Item = Vec<Term<'_>>> {
         self.0.iter().filter_map(move |(key, test)| {
             let term = |value: &str, is_prefix| Term { facet, text: format!("{key}={value}").into(), is_prefix };
             match test {

@@ -5,7 +5,7 @@ mod labels;
 mod pattern;
 
 pub(crate) use index::{Facet, Index, Query, Term};
-pub(crate) use labels::LabelSelector;
+pub use labels::LabelSelector;
 pub(crate) use pattern::{Pattern, go_regex, is_dotted_literal};
 
 use crate::error::{Context, Result};

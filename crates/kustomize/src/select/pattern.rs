@@ -39,20 +39,30 @@ impl Pattern {
     /// What every match starts with, unless the pattern does not tell.
     pub fn terms(&self, facet: Facet) -> Option<Vec<Term<'_>>> {
         let source = self.source.trim_start_matches('^');
-        let source = source.strip_prefix('(').and_then(|rest| rest.strip_suffix(')')).unwrap_or(source);
-        // Inside a group or a class, `|` does not separate whole alternatives.
-        if source.contains('|') && source.contains(['(', '[', '\\']) || source.contains(')') && !source.contains('(') {
-            return None;
-        }
-        if self.source.contains(")?") || self.source.contains(")*") || self.source.contains("){") {
-            return None;
-        }
+        let inside = source.strip_prefix('(').and_then(|rest| rest.trim_end_matches('$').strip_suffix(')'));
+        let source = inside.filter(|inside| !inside.contains(['(', '?'])).unwrap_or(source);
         let term = |branch| {
             let (text, is_prefix) = literal_start(branch);
             (!text.is_empty()).then(|| Term { facet, text: text.into(), is_prefix })
         };
-        source.split('|').map(term).collect()
+        branches(source)?.into_iter().map(term).collect()
     }
+}
+
+/// The alternatives that are outside all groups; `None` where telling would take a full parser.
+fn branches(source: &str) -> Option<Vec<&str>> {
+    if source.contains('|') && (source.contains(['[', '\\']) || source.contains("(?")) {
+        return None;
+    }
+    let mut depth = 0;
+    let mut is_balanced = true;
+    let ends_branch = |character| {
+        depth += i32::from(character == '(') - i32::from(character == ')');
+        is_balanced &= depth >= 0;
+        character == '|' && depth == 0
+    };
+    let branches = source.split(ends_branch).collect();
+    is_balanced.then_some(branches)
 }
 
 /// The literal text that a branch starts with, and whether more may follow.

@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::{Context, Result, refuse};
 use crate::field_spec::FieldSpec;
+use crate::id::or;
 use crate::object::Object;
 use crate::objects::Objects;
 use crate::select::{go_regex, is_dotted_literal};
@@ -143,5 +144,5 @@ fn rewritten(image: &str, rule: &Image) -> String {
         (tag, digest) => (tag.to_owned(), digest),
     };
     let marked = |mark: &str, part: &str| if part.is_empty() { String::new() } else { format!("{mark}{part}") };
-    format!("{}{}{}", crate::id::or(&rule.new_name, name), marked(":", &tag), marked("@", digest))
+    format!("{}{}{}", or(&rule.new_name, name), marked(":", &tag), marked("@", digest))
 }

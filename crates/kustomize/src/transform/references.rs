@@ -6,7 +6,7 @@ use smol_str::SmolStr;
 use crate::config::Config;
 use crate::error::{Place, Result, refuse};
 use crate::field_spec::FieldSpec;
-use crate::id::{CLUSTER, Gvk, Id};
+use crate::id::{CLUSTER, Gvk, Id, or};
 use crate::object::{History, Object};
 use crate::objects::Objects;
 use crate::select::{Facet, Index, Term};
@@ -26,16 +26,25 @@ struct Directory {
     renamed: Vec<Renamed>,
     past_names: FxHashSet<SmolStr>,
     index: Index,
-    /// For each namespace that any object started in, those that such objects are in now.
-    moves: FxHashMap<SmolStr, FxHashSet<SmolStr>>,
+    /// The namespace that an object started in, with each way of saying where it is now.
+    moves: FxHashSet<(SmolStr, Home)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Home {
+    Anywhere,
+    /// The namespace in effect.
+    Scope(SmolStr),
+    /// A role binding's subjects reach only objects that spell out their namespace.
+    Written(SmolStr),
 }
 
 /// The object whose fields are being brought up to date.
 struct Referrer {
     id: Id,
     history: History,
-    /// The namespaces that it can refer to, or `None` for all.
-    reach: Option<Vec<SmolStr>>,
+    /// Where the objects that it can refer to are.
+    reach: Vec<Home>,
     role: Option<Gvk>,
 }
 
@@ -74,14 +83,18 @@ pub(crate) fn follow_renames(objects: &mut Objects, config: &Config) -> Result<(
 
 impl Referrer {
     fn of(object: &Object) -> Result<Self> {
-        let mut reach = vec![object.id.scope.clone(), CLUSTER.into()];
+        let mut reach = if object.id.is_cluster_scoped() {
+            vec![Home::Anywhere]
+        } else {
+            vec![Home::Scope(object.id.scope.clone()), Home::Scope(CLUSTER.into())]
+        };
         let subjects = object.node.get("subjects").filter(|_| object.id.gvk.kind == "RoleBinding");
         for account in
             subjects.iter().flat_map(|subjects| subjects.items()).filter(|s| s.text_at("kind") == "ServiceAccount")
         {
             match account.get("namespace") {
                 Some(Node::Scalar(namespace)) if namespace.is_text() => {
-                    reach.push(crate::id::or(&namespace.text, "default").into())
+                    reach.push(Home::Written(namespace.text.clone()))
                 }
                 Some(_) => refuse!("a subject's namespace must be text"),
                 None => {}
@@ -91,12 +104,18 @@ impl Referrer {
             .node
             .get("roleRef")
             .and_then(|role| Some(Gvk::new(role.get("apiGroup")?.text(), "", role.get("kind")?.text())));
-        let reach = Some(reach).filter(|_| !object.id.is_cluster_scoped());
+
         Ok(Self { id: object.id.clone(), history: object.history.clone(), reach, role })
     }
 
-    fn reaches(&self, scope: &SmolStr) -> bool {
-        self.reach.as_ref().is_none_or(|reach| reach.contains(scope))
+    fn namespaces(&self) -> Option<Vec<Term<'_>>> {
+        let terms = self.reach.iter().map(|home| match home {
+            Home::Anywhere => None,
+            Home::Scope(namespace) | Home::Written(namespace) => {
+                Some(Term::exact(Facet::Namespace, or(namespace, "default")))
+            }
+        });
+        terms.collect()
     }
 }
 
@@ -105,7 +124,9 @@ impl Directory {
         let mut directory = Self::default();
         let mut entries = Vec::new();
         for (_, object) in objects.iter() {
-            directory.moves.entry(object.first_id().scope.clone()).or_default().insert(object.id.scope.clone());
+            let homes =
+                [Home::Anywhere, Home::Scope(object.id.scope.clone()), Home::Written(object.namespace().into())];
+            directory.moves.extend(homes.map(|home| (object.first_id().scope.clone(), home)));
             if object.history.ids.is_empty() {
                 continue;
             }
@@ -180,26 +201,23 @@ impl Directory {
     fn candidates(&self, reference: &Reference<'_>, with_like_affixes: bool) -> Vec<&Renamed> {
         let Reference { from, kind, role, name, namespace } = *reference;
         let mut query = vec![vec![Term::exact(Facet::Name, name)]];
-        query.extend(
-            from.reach.as_ref().map(|reach| reach.iter().map(|scope| Term::exact(Facet::Namespace, scope)).collect()),
-        );
+        query.extend(from.namespaces());
         query.extend(namespace.map(|namespace| vec![Term::exact(Facet::Namespace, namespace)]));
         let affixes = [(Facet::Prefix, &from.history.prefixes), (Facet::Suffix, &from.history.suffixes)];
         for (facet, own) in affixes.into_iter().filter(|_| with_like_affixes) {
             query.extend(own.last().map(|last| vec![Term::exact(facet, last), Term::exact(facet, "")]));
         }
         // A stated namespace is the one that the object started in, if anything in reach started there.
-        let moved_to = namespace.and_then(|namespace| self.moves.get(namespace));
-        let means_first = moved_to
-            .is_some_and(|now| from.reach.as_ref().is_none_or(|reach| reach.iter().any(|scope| now.contains(scope))));
+        let means_first = namespace
+            .is_some_and(|first| from.reach.iter().any(|home| self.moves.contains(&(first.into(), home.clone()))));
         let is_like = |own: &[SmolStr], other: &[SmolStr]| own.is_empty() || other.is_empty() || same_end(own, other);
-        let fits = |Renamed { id, history, .. }: &&Renamed| {
+        let fits = |Renamed { id, history, namespace: written, .. }: &&Renamed| {
             let was = |kind: &Gvk| history.ids.iter().any(|past| kind.selects(&past.gvk));
             let is_near = from.id.is_cluster_scoped() || id.is_cluster_scoped() || id.scope == from.id.scope;
             history.ids.iter().any(|past| past.name == name)
                 && was(kind)
                 && role.is_none_or(was)
-                && (is_near || id.gvk.kind == "ServiceAccount" && from.reaches(&id.scope))
+                && (is_near || id.gvk.kind == "ServiceAccount" && from.reach.contains(&Home::Written(written.clone())))
                 && namespace
                     .is_none_or(|namespace| namespace == if means_first { &history.ids[0].scope } else { &id.scope })
                 && (!with_like_affixes

@@ -3,7 +3,7 @@
 use serde_json::Value;
 use smol_str::SmolStr;
 pub(crate) use tiphys_yaml::Style;
-use tiphys_yaml::{Scalar as Meaning, float_value, is_timestamp};
+use tiphys_yaml::{Scalar as Meaning, float_value, is_timestamp, resolve_v3, rfc_3339};
 
 use super::twins::Twin;
 use crate::error::{Result, refuse};
@@ -33,7 +33,7 @@ pub(crate) struct Scalar {
 impl Tag {
     /// The type that unquoted `text` spells.
     pub fn of(text: &str) -> Self {
-        match meaning(text) {
+        match resolve_v3(text) {
             Meaning::Null => Self::Null,
             Meaning::Bool(_) => Self::Bool,
             Meaning::Int(_) | Meaning::Unsigned(_) => Self::Int,
@@ -52,14 +52,6 @@ impl Tag {
             Self::Float => "a number",
             Self::Time => "a timestamp",
         }
-    }
-}
-
-/// In resources, `yes`, `no`, `on` and `off` are text.
-fn meaning(text: &str) -> Meaning {
-    match tiphys_yaml::resolve(text) {
-        Meaning::Bool(_) if text.len() < "true".len() => Meaning::Text,
-        meaning => meaning,
     }
 }
 
@@ -107,7 +99,7 @@ impl Scalar {
         let spelled = if self.tag == Tag::Text { Tag::Text } else { Tag::of(text) };
         if ![Tag::Open, spelled].contains(&self.tag) {
             return match (self.tag, spelled) {
-                (Tag::Float, Tag::Int) => value_of(meaning(text), text),
+                (Tag::Float, Tag::Int) => value_of(resolve_v3(text), text),
                 _ => refuse!("this field holds {}, but was given {}", self.tag.noun(), spelled.noun()),
             };
         }
@@ -116,8 +108,8 @@ impl Scalar {
             Style::Plain if spelled == Tag::Text || in_flow && (text.is_empty() || text.contains(':')) => {
                 Ok(text.into())
             }
-            Style::Plain if spelled == Tag::Time => Ok(rfc3339(text).into()),
-            Style::Plain => value_of(meaning(text), text),
+            Style::Plain if spelled == Tag::Time => Ok(rfc_3339(text).into()),
+            Style::Plain => value_of(resolve_v3(text), text),
             _ => Ok(text.into()),
         }
     }
@@ -152,18 +144,4 @@ fn refolded(text: &str) -> String {
         rest = next;
     }
     out + rest
-}
-
-/// A valid YAML timestamp in the one form that JSON output has.
-fn rfc3339(text: &str) -> String {
-    let padded = |parts: &str, separator: &str| {
-        parts.split(separator).map(|part| format!("{part:0>2}")).collect::<Vec<_>>().join(separator)
-    };
-    let (date, time) = text.split_once(['T', 't', ' ']).unwrap_or((text, "0:0:0"));
-    let (time, zone) = time.split_at(time.find(['Z', '+', '-']).unwrap_or(time.len()));
-    let (clock, fraction) = time.trim_start().split_once(['.', ',']).unwrap_or((time.trim_start(), ""));
-    let fraction = fraction[..fraction.len().min(9)].trim_end_matches('0');
-    let point = if fraction.is_empty() { "" } else { "." };
-    let zone = if matches!(zone, "" | "+00:00" | "-00:00") { "Z" } else { zone };
-    format!("{}T{}{point}{fraction}{zone}", padded(date, "-"), padded(clock, ":"))
 }

@@ -1,7 +1,11 @@
 //! Bases: shared between builds, in other repositories, and within limits.
 
+use std::io;
+use std::sync::Arc;
+
+use bytes::Bytes;
 use tiphys_kustomize::Cache;
-use tiphys_snapshot::{Remote, Snapshot};
+use tiphys_snapshot::{ContentId, Entry, Remote, Snapshot, Store};
 
 use crate::support::{World, summary, tree};
 
@@ -42,6 +46,31 @@ fn a_failed_build_depends_on_the_base_that_failed() {
     assert!(!broken.reads().hold_in(&overlays("x")));
 }
 
+/// Has lost the content of one file.
+struct Damaged(Arc<dyn Store>, ContentId);
+
+impl Store for Damaged {
+    fn entries(&self, folder: ContentId) -> io::Result<Arc<[Entry]>> {
+        self.0.entries(folder)
+    }
+
+    fn content(&self, file: ContentId) -> io::Result<Bytes> {
+        if file == self.1 { Err(io::Error::other("lost")) } else { self.0.content(file) }
+    }
+}
+
+#[test]
+fn a_failure_of_storage_in_a_base_is_not_taken_for_a_fault_of_the_files() {
+    let whole = overlays("x");
+    let (store, root) = whole.store().unwrap();
+    let damaged = Snapshot::new(Arc::new(Damaged(store, whole.file("base/x.yaml").unwrap().id)), root);
+    assert_eq!(
+        summary(World::default().build(&damaged, "a")),
+        "base/kustomization.yaml:1: cannot read base/x.yaml: lost"
+    );
+    assert!(!damaged.reads().hold_in(&whole));
+}
+
 #[test]
 fn the_cache_stays_within_its_size() {
     let world = World { cache: Cache::new(8000), ..World::default() };
@@ -79,6 +108,7 @@ fn addresses_of_remote_bases() {
             "https://git.example/group/sub/repo.git",
             "x/y",
         ),
+        ("https://github.com/org/repo/a", "https://github.com/org/repo", ""),
         ("github.com/org/repo/a?version=v2", "https://github.com/org/repo", "v2"),
         ("git@git.example:org/repo/a", "git@git.example:org/repo", ""),
         ("ssh://git@git.example:2222/org/repo.git//a", "ssh://git@git.example:2222/org/repo.git", ""),

@@ -44,7 +44,7 @@ fn a_target_selects_what_its_pattern_matches() {
     let mut rng = Rng::with_seed(2);
     let names = ["a", "b", "ab", "ba", "aab", "a.b", "a-b", "abab", "bb"];
     let objects = names.map(|name| json!({"kind": "X", "metadata": {"name": name}}));
-    for _ in 0..600 {
+    for _ in 0..3000 {
         let pattern =
             word(&mut rng, &["a", "b", "a", "b", ".", "*", "?", "+", "|", "(", ")", "[ab]", "^", "$", "{2}"], 6);
         let Ok(whole) = regex::Regex::new(&format!("^(?:{pattern})$")) else { continue };

@@ -44,7 +44,7 @@ impl Charts for World {
             "spec": {"containers": [{"name": "app", "image": "random"}]},
         });
         let generated = vec!["/spec/containers/0/image".into()];
-        Ok(vec![ChartDocument { text: pod.to_string(), file: "pod.yaml".into(), generated }])
+        Ok(vec![ChartDocument { text: pod.to_string(), file: "pod.yaml".into(), generated, annotations: Vec::new() }])
     }
 }
 

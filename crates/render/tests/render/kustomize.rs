@@ -19,6 +19,7 @@ data:
   namespace: {{ .Release.Namespace }}
   version: {{ .Capabilities.KubeVersion.Version }}
   widgets: '{{ .Capabilities.APIVersions.Has \"example.com/v1\" }}'
+  switch: on
   token: {{ randAlpha 12 }}";
 
 fn application(kustomization: &str, block: Value) -> Job {
@@ -78,6 +79,7 @@ async fn the_block_edits_the_kustomization() {
             "/metadata/name",
             json!("old-web-extra"),
         ),
+        (json!({"components": ["../ex*"]}), "/metadata/name", json!("old-web-extra")),
         (json!({"version": "v5.8.1"}), "/metadata/name", json!("old-web")),
     ];
     for (block, pointer, wanted) in cases {
@@ -128,6 +130,19 @@ async fn charts_see_their_own_entry_then_the_application_then_the_cluster() {
         let data = field(with_chart(chart, block, "--enable-helm"), "/data").await;
         assert_eq!(["namespace", "version", "widgets"].map(|key| data[key].as_str()), wanted.map(Some), "{data}");
     }
+}
+
+#[tokio::test]
+async fn a_charts_output_is_read_as_kustomize_reads_it() {
+    assert_eq!(field(with_chart("", json!({}), "--enable-helm"), "/data/switch").await, "on");
+}
+
+#[tokio::test]
+async fn a_name_template_must_be_plain_text() {
+    let name = |chart| field(with_chart(chart, json!({}), "--enable-helm"), "/metadata/name");
+    assert_eq!(name("nameTemplate: plain").await, "plain");
+    let wanted = "app/kustomization.yaml:1: chart facts: a nameTemplate with {{ }} is not supported; set releaseName";
+    assert_eq!(name("nameTemplate: '{{ randAlpha 5 }}'").await, wanted);
 }
 
 #[tokio::test]
