@@ -67,7 +67,7 @@ fn variables(arguments: BTreeMap<String, Argument>) -> Vec<JsonnetVariable> {
     let variable = |(name, argument): (String, Argument)| {
         let (Argument::Text(value) | Argument::Code(value)) = &argument;
         let (value, code) = (without_substitution(value), matches!(argument, Argument::Code(_)));
-        JsonnetVariable { name, value, code, ..Default::default() }
+        JsonnetVariable { name, value, code }
     };
     arguments.into_iter().map(variable).collect()
 }
@@ -83,7 +83,7 @@ impl Flags {
 
     pub fn apply(self, job: &mut Job) {
         let (ext_vars, tlas) = (variables(self.ext_vars()), variables(self.top_level_arguments()));
-        let settings = JsonnetSettings { ext_vars, tlas, libs: self.jpath, ..Default::default() };
+        let settings = JsonnetSettings { ext_vars, tlas, libs: self.jpath };
         job.source.directory.get_or_insert_default().jsonnet = settings;
     }
 }
