@@ -7,6 +7,7 @@ use std::rc::Rc;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 
+use rustc_hash::FxHashMap;
 use tiphys_gotemplate::{Deferred, Error, Function, Map, MapType, Param, Result, Run, Str, Value, fail};
 use tiphys_model::Pattern;
 use tiphys_snapshot::path;
@@ -25,7 +26,7 @@ const METHODS: &[Function] = &[
         Some(text) => Ok(Value::strings(text.strip_suffix(b"\n").unwrap_or(&text).split(|byte| *byte == b'\n'))),
         None => Ok(Value::strings::<&str>([])),
     }),
-    Function::new("Glob", &[Param::Str], |_, a| glob(a[0].map()?, &a[1].text())),
+    Function::new("Glob", &[Param::Str], |_, a| remembered_glob(a[0].map()?, &a[1].text())),
     Function::new("AsConfig", &[], |run, a| by_file_name(run, &a[0], |content| content.into())),
     Function::new("AsSecrets", &[], |run, a| {
         by_file_name(run, &a[0], |content| BASE64_STANDARD.encode(content).into())
@@ -41,6 +42,8 @@ pub(crate) struct ChartFiles {
     folder: Folder,
     /// In the first chart format, the list of dependencies is an ordinary file too.
     shows_requirements: bool,
+    /// Results by pattern, as templates glob inside loops and helpers.
+    globbed: RefCell<FxHashMap<String, Value>>,
     /// Why the files could not all be read, for the engine to report: a template that ranges over them cannot be told.
     pub failure: RefCell<Option<crate::Error>>,
 }
@@ -48,7 +51,12 @@ pub(crate) struct ChartFiles {
 impl ChartFiles {
     pub fn of(chart: &Chart) -> Rc<Self> {
         let shows_requirements = chart.metadata.api_version == "v1";
-        Rc::new(Self { folder: chart.folder.clone(), shows_requirements, failure: RefCell::default() })
+        Rc::new(Self {
+            folder: chart.folder.clone(),
+            shows_requirements,
+            globbed: RefCell::default(),
+            failure: RefCell::default(),
+        })
     }
 
     pub fn to_value(self: &Rc<Self>) -> Value {
@@ -99,6 +107,14 @@ fn content(arguments: &[Value]) -> Result<Option<Str>> {
         Some(files) => files.read(&name.text()).map_err(Error::new),
         None => Ok(files.get(name.bytes()).map(|content| content.bytes().into())),
     }
+}
+
+fn remembered_glob(files: &Map, pattern: &str) -> Result<Value> {
+    let Some(ChartFiles { globbed, .. }) = ChartFiles::behind(files) else { return glob(files, pattern) };
+    if let Some(found) = globbed.borrow().get(pattern) {
+        return Ok(found.clone());
+    }
+    glob(files, pattern).inspect(|found| drop(globbed.borrow_mut().insert(pattern.into(), found.clone())))
 }
 
 fn glob(files: &Map, pattern: &str) -> Result<Value> {

@@ -52,7 +52,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
     Function::new("plural", &[Str, Str, Int], |_, a| Ok(a[usize::from(a[2].integer() != 1)].clone())),
     Function::variadic("quote", &[], Any, |run, a| {
-        spaced(a, |value, out| Ok(format::quote(&format::to_string(value, &mut run.walk())?, out)))
+        spaced(a, |value, out| format::to_string(value, &mut run.walk()).map(|text| format::quote(&text, out)))
     }),
     Function::variadic("squote", &[], Any, |run, a| {
         spaced(a, |value, out| {
