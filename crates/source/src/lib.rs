@@ -4,6 +4,7 @@
 //! accepted those credentials again, recently enough for the caller.
 
 mod address;
+pub mod api;
 mod cache;
 mod charts;
 mod disk;

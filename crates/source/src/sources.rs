@@ -21,6 +21,7 @@ use crate::options::Options;
 pub struct Sources {
     git: Arc<Git>,
     charts: Arc<Charts>,
+    pub(crate) context: Arc<Context>,
 }
 
 /// What every kind of source works with.
@@ -33,7 +34,7 @@ pub(crate) struct Context {
 impl Sources {
     pub fn new(options: Options) -> Self {
         let context = Arc::new(Context { disk: Disk::new(&options), connections: Connections::default(), options });
-        Self { git: Arc::new(Git::new(context.clone())), charts: Arc::new(Charts::new(context)) }
+        Self { git: Arc::new(Git::new(context.clone())), charts: Arc::new(Charts::new(context.clone())), context }
     }
 
     /// The files that `remote` names, as an unread Snapshot.

@@ -33,7 +33,7 @@ pub(super) struct Token {
 
 pub(crate) struct GitHubApp {
     api: Client,
-    /// `owner/name`.
+    /// `owner/name`, or an organisation.
     repository: String,
     token: Arc<TokenSlot>,
 }
@@ -41,18 +41,25 @@ pub(crate) struct GitHubApp {
 impl GitHubApp {
     /// The App that `client`'s Secret describes, if any.
     pub fn of(client: &Client, address: &Address) -> Result<Option<Self>> {
+        client.login.get(KEY).map(|_| Self::new(client, address.name())).transpose()
+    }
+
+    /// The App, for calls to the API that `client` is at home on. That must be the one which issues its tokens.
+    pub fn for_api(client: &Client, subject: String) -> Result<Self> {
+        let app = Self::new(client, subject)?;
+        let elsewhere = || client.login.fault("githubAppEnterpriseBaseUrl", "must name the server that the API is on");
+        if client.is_home(&app.api.home) { Ok(app) } else { Err(elsewhere()) }
+    }
+
+    fn new(client: &Client, repository: String) -> Result<Self> {
         let login = &client.login;
-        if login.get(KEY).is_none() {
-            return Ok(None);
-        }
         let base = "githubAppEnterpriseBaseUrl";
         let api = Url::parse(login.get(base).unwrap_or("https://api.github.com"));
         let api = api.map_err(|_| login.fault(base, "is not a valid URL"))?;
-        let repository = address.name();
         let owner = repository.split('/').next().unwrap_or_default().as_bytes();
         let key = ContentId::of(login.secrets.iter().map(|secret| &secret.digest.0[..]).chain([owner]));
         let token = client.context.connections.app_tokens.get_or_default(key);
-        Ok(Some(Self { api: Client::new(client.context.clone(), login.clone(), api)?, repository, token }))
+        Ok(Self { api: Client::new(client.context.clone(), login.clone(), api)?, repository, token })
     }
 
     pub async fn token(&self) -> Result<SecretString> {
@@ -76,7 +83,8 @@ impl GitHubApp {
         }
         let id = match self.number("githubAppInstallationID")? {
             0 => {
-                let path = format!("repos/{}/installation", self.repository);
+                let kind = if self.repository.contains('/') { "repos" } else { "orgs" };
+                let path = format!("{kind}/{}/installation", self.repository);
                 self.call::<Installation>(Method::GET, &path, "the GitHub App's installation").await?.id
             }
             id => id,

@@ -6,6 +6,7 @@ mod provider;
 use http::HeaderMap;
 use tiphys_versions::Version;
 
+pub use self::payload::json_of;
 use self::provider::Provider;
 pub use self::provider::WebhookSecrets;
 use crate::address::Address;

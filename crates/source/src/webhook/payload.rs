@@ -1,5 +1,6 @@
 //! The few fields that matter in each provider's push event. The rest is skipped, not stored.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{self, IgnoredAny, MapAccess, SeqAccess, Visitor};
@@ -77,11 +78,15 @@ struct Link {
     href: String,
 }
 
-pub(super) fn read(provider: Provider, body: &[u8]) -> Result<Option<Push>, Error> {
-    // GitHub and Gitea can be set to send the JSON as a form field.
+/// A webhook's JSON, which GitHub and Gitea can be set to send as a form field.
+pub fn json_of(body: &[u8]) -> Cow<'_, [u8]> {
     let field = body.starts_with(b"payload=").then(|| url::form_urlencoded::parse(body).next()).flatten();
-    let json = field.as_ref().map_or(body, |(_, json)| json.as_bytes());
-    let mut event: Event = serde_json::from_slice(json).map_err(|error| Error::Malformed(error.to_string()))?;
+    field.map_or(body.into(), |(_, json)| json.into_owned().into_bytes().into())
+}
+
+pub(super) fn read(provider: Provider, body: &[u8]) -> Result<Option<Push>, Error> {
+    let mut event: Event =
+        serde_json::from_slice(&json_of(body)).map_err(|error| Error::Malformed(error.to_string()))?;
     let event = event.resource.take().map_or(event, |resource| *resource);
 
     let changes = event.changes.0.into_iter().chain(event.push.into_iter().flat_map(|push| push.changes.0));
