@@ -144,6 +144,11 @@ impl Cluster {
         watched.written(json)
     }
 
+    /// An Application's objects, among the kinds that are watched.
+    pub fn marked_for(&self, application: &str) -> Vec<Arc<Live>> {
+        self.watches.lock().values().flatten().flat_map(|(watched, _)| watched.marked_for(application)).collect()
+    }
+
     /// The marked objects in a namespace, among the kinds that are watched.
     pub fn marked_in(&self, namespace: &str) -> Vec<Arc<Live>> {
         self.watches.lock().values().flatten().flat_map(|(watched, _)| watched.marked_in(namespace)).collect()

@@ -1,8 +1,9 @@
 //! Which kinds a cluster serves.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 use tiphys_model::{KindId, ObjectExt, ObjectKey};
 
@@ -38,7 +39,7 @@ impl Resource {
 pub struct Discovery {
     /// As in `v1.34.3`.
     pub version: String,
-    resources: BTreeMap<KindId, Arc<Resource>>,
+    resources: FxHashMap<KindId, Arc<Resource>>,
     /// Groups whose aggregated API server is not answering. Their kinds are unknown, not absent.
     unavailable: BTreeSet<String>,
 }

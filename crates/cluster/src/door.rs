@@ -78,10 +78,6 @@ impl Door {
         Ok(String::from_utf8_lossy(&self.cluster.client().await?.send(&call).await?).into_owned())
     }
 
-    async fn write(&self, resource: &Resource, key: &ObjectKey, call: Call) -> Result<Option<Arc<Live>>, Error> {
-        Ok(self.cluster.written(resource, key, &self.send(key, call).await?))
-    }
-
     /// What server-side apply would make of `object`.
     pub async fn predict(&self, resource: &Resource, key: &ObjectKey, object: &Value) -> Result<Value, Error> {
         parse_json(&self.send(key, apply(resource, key, object, Mode::DryRun)).await?).map_err(Error::unreadable)
@@ -93,7 +89,7 @@ impl Door {
         key: &ObjectKey,
         object: &Value,
     ) -> Result<Option<Arc<Live>>, Error> {
-        self.write(resource, key, apply(resource, key, object, Mode::Real)).await
+        Ok(self.cluster.written(resource, key, &self.send(key, apply(resource, key, object, Mode::Real)).await?))
     }
 
     /// Whether `object` could be created, were its name free.
@@ -120,9 +116,10 @@ impl Door {
         parse_json(&self.send(key, call).await?).map_err(Error::unreadable)
     }
 
-    pub async fn json_patch(&self, resource: &Resource, key: &ObjectKey, patch: &Value) -> Result<(), Error> {
+    pub async fn json_patch(&self, resource: &Resource, key: &ObjectKey, patch: &Value) -> Result<Value, Error> {
         let path = format!("{}?{}", resource.path(key), query(Mode::Real));
-        self.write(resource, key, Call::patch(path, "application/json-patch+json", patch)).await.map(drop)
+        parse_json(&self.send(key, Call::patch(path, "application/json-patch+json", patch)).await?)
+            .map_err(Error::unreadable)
     }
 
     /// Lets go of a hook, so that it can be deleted.

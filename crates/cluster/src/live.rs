@@ -268,6 +268,11 @@ impl Watched {
         Ok(Some(live))
     }
 
+    pub fn marked_for(&self, application: &str) -> Vec<Arc<Live>> {
+        let table = &self.state.lock().table;
+        table.by_owner.get(application).into_iter().flatten().filter_map(|key| table.kept.get(key).cloned()).collect()
+    }
+
     pub fn marked_in(&self, namespace: &str) -> Vec<Arc<Live>> {
         let state = self.state.lock();
         state
@@ -295,16 +300,6 @@ impl KindView {
     }
 
     pub fn marked_for(&self, application: &str) -> Vec<Arc<Live>> {
-        let of = |watched: &Arc<Watched>| {
-            let table = &watched.state.lock().table;
-            table
-                .by_owner
-                .get(application)
-                .into_iter()
-                .flatten()
-                .filter_map(|key| table.kept.get(key).cloned())
-                .collect::<Vec<_>>()
-        };
-        self.watches.iter().flat_map(of).collect()
+        self.watches.iter().flat_map(|watched| watched.marked_for(application)).collect()
     }
 }

@@ -77,6 +77,7 @@ impl Engine {
             self.sites.lock().list().iter().for_each(|site| site.doubt(last));
             self.note_change();
             self.directory.wake_all();
+            self.sets.wake_all();
         }
     }
 

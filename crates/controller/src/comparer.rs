@@ -9,7 +9,9 @@ use serde_json::Value;
 use tiphys_cluster::{Discovery, Error, KindView, Live, Resource};
 use tiphys_model::{Application, IgnoreDifferences, KindId, ObjectKey};
 use tiphys_plan::compare::{self, Likeness};
-use tiphys_plan::{Comparison, Desired, Entry, IgnoreRules, Obstacle, Owner, Seen, Verdict, Wanted, digest, mask};
+use tiphys_plan::{
+    Comparison, Desired, Entry, IgnoreRules, Obstacle, Owner, Seen, Verdict, Wanted, digest, lenience, mask,
+};
 
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
@@ -242,7 +244,8 @@ impl Comparer {
             return Ok(None);
         }
 
-        let live = object.unwrap_or_else(|| live.object());
+        let mut live = object.unwrap_or_else(|| live.object());
+        lenience::collapse_variables(&mut live);
         let plain = wanted.object(Some(&live));
         let (desired, respected) =
             self.ignore.respect(&entry.key, &plain, &live)?.map_or((plain, false), |kept| (kept, true));

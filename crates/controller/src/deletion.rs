@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use futures::future::join_all;
 use tiphys_cluster::{Error, Withheld};
-use tiphys_model::names::{condition, finalizer};
+use tiphys_model::names::{annotation, condition, finalizer};
 use tiphys_model::{Condition, Phase, Stage};
 use tiphys_plan::cascade::{self, Cascade};
 use tiphys_plan::{Desired, Entry, Next, Plan, Propagation, Request, Results, operation, report};
@@ -56,6 +56,9 @@ impl Pass<'_> {
         Claims::withdraw(self.delivery);
         let app = &mut self.ledger.app;
         app.operation = None;
+        if app.metadata.annotations.remove(annotation::REFRESH).is_some() {
+            self.memory.rehook_at = None;
+        }
         if let Some(state) = app.status.operation_state.as_mut().filter(|state| !state.phase.is_final()) {
             (state.phase, state.finished_at) = (Phase::Failed, Some(now()));
             state.message = "Operation terminated, since the Application is being deleted".into();
@@ -163,6 +166,8 @@ impl Pass<'_> {
         };
         let has_run = !app.metadata.finalizers.iter().any(|name| name == family);
         let seen = self.inspect(scope, target, None).await?;
+        // The cascade looks only at kinds that the status lists.
+        report::resources(&mut self.ledger.app.status, &seen.comparison, request.options);
         let plan = Plan::hooks(&seen.comparison, stage, &request);
         let mut results = Results::default();
         if has_run {

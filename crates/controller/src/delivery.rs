@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 use serde::Deserialize;
 use serde_json::Value;
 use tiphys_cluster::watch::ordinal;
+use tiphys_fleet::decide::Owners;
 use tiphys_model::{Application, ObjectKey, names, parse_json, unmodelled_fields};
 use tiphys_snapshot::Remote;
 use tokio::sync::Notify;
@@ -24,6 +25,7 @@ pub(crate) struct Record {
     pub json: Box<str>,
     /// What in the spec we cannot honour.
     pub unsupported: Option<String>,
+    pub owners: Owners,
     /// Set when it is not stored on the hub.
     pub consignment: Option<Arc<Consignment>>,
 }
@@ -47,12 +49,13 @@ impl Record {
                 )
             }
         };
-        Some(Self { app, json: object.to_string().into(), unsupported, consignment: None })
+        let owners = Owners::deserialize(&object["metadata"]["ownerReferences"]).unwrap_or_default();
+        Some(Self { app, json: object.to_string().into(), unsupported, owners, consignment: None })
     }
 
     pub fn consigned(mut app: Application, consignment: Option<Arc<Consignment>>, version: u64) -> Self {
         app.metadata.resource_version = version.to_string();
-        Self { app, json: Box::default(), unsupported: None, consignment }
+        Self { app, json: Box::default(), unsupported: None, owners: Owners::default(), consignment }
     }
 
     pub fn object(&self) -> Value {
@@ -80,6 +83,8 @@ pub(crate) struct Delivery {
     pub name: Arc<str>,
     record: Mutex<Arc<Record>>,
     pub wake: Notify,
+    /// A revision that it follows may have moved, and nothing else has happened.
+    pub nudge: Notify,
     /// How many pushes have concerned it.
     pub pushes: AtomicU64,
     /// Its last look was given up for a push. The next one is not, so that a busy repository cannot starve it.
@@ -98,9 +103,22 @@ pub(crate) struct Delivery {
 
 impl Delivery {
     pub fn new(name: Arc<str>, record: Record, unfetched_since: Option<Instant>) -> Self {
-        let (wake, pushes, skipped, remotes, prepared, stake, standing, dependents) = Default::default();
+        let (wake, nudge, pushes, skipped, remotes, prepared, stake, standing, dependents) = Default::default();
         let (record, unfetched_since) = (Mutex::new(Arc::new(record)), Mutex::new(unfetched_since));
-        Self { name, record, unfetched_since, wake, pushes, skipped, remotes, prepared, stake, standing, dependents }
+        Self {
+            name,
+            record,
+            unfetched_since,
+            wake,
+            nudge,
+            pushes,
+            skipped,
+            remotes,
+            prepared,
+            stake,
+            standing,
+            dependents,
+        }
     }
 
     pub fn record(&self) -> Arc<Record> {

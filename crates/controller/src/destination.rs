@@ -10,6 +10,7 @@ use tiphys_cluster::{Cluster, Discovery, Door, Registration};
 use tiphys_model::names::IN_CLUSTER_SERVER;
 use tiphys_plan::{ClusterIdentity, Settings};
 use tiphys_render::Capabilities;
+use tokio::sync::Semaphore;
 
 use crate::Engine;
 use crate::claims::Claims;
@@ -18,12 +19,16 @@ use crate::orphans::Strays;
 use crate::problem::Problem;
 use crate::setup::Setup;
 
+const MOST_BATCHES_AT_ONCE: usize = 12;
+
 /// A registered cluster that is in use.
 pub(crate) struct Site {
     pub cluster: Arc<Cluster>,
     pub claims: Arc<Claims>,
     pub is_hub: bool,
     pub strays: Strays,
+    /// Turns to run a batch of a sync. The rest wait before they have parsed any object.
+    pub batches: Semaphore,
     /// What is known of the cluster must be no older than this.
     known_since: Mutex<Instant>,
     capabilities: Mutex<Option<(Arc<Discovery>, Arc<Capabilities>)>>,
@@ -136,7 +141,15 @@ impl Engine {
         let claims = claims.or_insert_with(|| Arc::new(Claims::new(self.directory.clone()))).clone();
         let cluster = Cluster::new(registration.clone(), self.hub.clone(), settings.tracking.clone(), claims.clone());
         let (known_since, strays, capabilities) = (Mutex::new(Instant::now()), Strays::default(), Mutex::default());
-        let site = Arc::new(Site { cluster: Arc::new(cluster), claims, is_hub, strays, known_since, capabilities });
+        let site = Arc::new(Site {
+            cluster: Arc::new(cluster),
+            claims,
+            is_hub,
+            strays,
+            batches: Semaphore::new(MOST_BATCHES_AT_ONCE),
+            known_since,
+            capabilities,
+        });
         sites.by_identity.insert(registration.identity.clone(), site.clone());
         site
     }

@@ -15,7 +15,7 @@ use crate::reconcile::{Inspection, Pass};
 use crate::target::Order;
 use crate::writer::Progress;
 
-/// A sync that takes longer than this shows its progress.
+/// A sync that works for longer than this shows its progress. Time spent in a queue does not count.
 const SILENCE: Duration = Duration::from_secs(2);
 /// A hook that has had no container at work for this long is stuck.
 const STUCK_HOOK_SECONDS: i64 = 30;
@@ -121,7 +121,7 @@ impl Pass<'_> {
                 self.inspect_pinned(&mut attempt.state).await
             }
         };
-        let mut last_shown = Instant::now();
+        let mut working = Duration::ZERO;
         loop {
             let seen = match inspection {
                 Ok(seen) => seen,
@@ -129,7 +129,7 @@ impl Pass<'_> {
             };
             let request = operation::request(&self.ledger.app, &attempt.state);
             let plan = Plan::sync(&seen.comparison, &request);
-            let outcome = self.step(attempt, &seen, &plan, &request, &mut last_shown).await?;
+            let outcome = self.step(attempt, &seen, &plan, &request, &mut working).await?;
             attempt.last = Some((seen, plan));
             if let Some(halt) = outcome.transpose() {
                 return Ok(halt);
@@ -145,7 +145,7 @@ impl Pass<'_> {
         seen: &Inspection,
         plan: &Plan,
         request: &Request,
-        last_shown: &mut Instant,
+        working: &mut Duration,
     ) -> Result<Result<Option<Halt>, Problem>, Error> {
         let halt = |halt| Ok(Ok(Some(halt)));
         let dry_run = operation::is_dry_run(&attempt.state);
@@ -155,6 +155,9 @@ impl Pass<'_> {
         if let Err(reason) = &seen.scope.door.user {
             return Ok(Err(Problem::spec(reason)));
         }
+        let has_work = plan.steps.iter().any(|step| step.changes_something() && attempt.results.get(step).is_none());
+        let _turn = if has_work { seen.scope.site.batches.acquire().await.ok() } else { None };
+        let began = Instant::now();
         let is_untouched = attempt.results.is_empty();
         if attempt.results.failures().is_none()
             && !plan.steps.iter().any(|step| matches!(step.action, Action::Refuse(_)))
@@ -183,18 +186,20 @@ impl Pass<'_> {
         };
 
         self.ledger.catch_up(self.delivery.record());
-        if !self.ledger.overtaken && (self.must_record(seen, plan, &batch) || last_shown.elapsed() > SILENCE) {
+        if !self.ledger.overtaken && (self.must_record(seen, plan, &batch) || *working > SILENCE) {
             let options = request.options;
             report::resources(&mut self.ledger.app.status, &seen.comparison, options);
             self.note(attempt);
             self.ledger.save(self.engine, self.delivery).await?;
-            *last_shown = Instant::now();
+            *working = Duration::ZERO;
         }
         if self.ledger.overtaken {
             return halt(Halt::Overtaken);
         }
         attempt.has_acted = true;
-        Ok(self.carry_out(seen, &batch, request, &mut attempt.results).await.map(|progress| match progress {
+        let progress = self.carry_out(seen, &batch, request, &mut attempt.results).await;
+        *working += began.elapsed();
+        Ok(progress.map(|progress| match progress {
             Progress::Held(reason) => Some(Halt::Waiting(reason)),
             Progress::Made | Progress::Stale => None,
         }))

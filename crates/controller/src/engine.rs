@@ -20,6 +20,7 @@ use crate::destination::Sites;
 use crate::events::{Event, Events};
 use crate::reconcile;
 use crate::repositories::Repositories;
+use crate::sets::Sets;
 use crate::setup::Setup;
 
 const ARGO_CD_CONTROLLER: &str = "app.kubernetes.io/name=argocd-application-controller";
@@ -32,6 +33,8 @@ pub struct Config {
     pub exec: ExecPolicy,
     pub sources: Sources,
     pub renderer: Renderer,
+    /// The most Applications that one set may generate.
+    pub most_set_applications: usize,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -60,6 +63,7 @@ pub struct Engine {
     pub(crate) directory: Arc<Directory>,
     pub(crate) sites: Mutex<Sites>,
     pub(crate) repositories: Repositories,
+    pub(crate) sets: Sets,
     pub(crate) events: Events,
     pub(crate) pace: Pace,
     /// It runs from the hub's CRDs and control namespace, and so can be uninstalled.
@@ -99,6 +103,7 @@ impl Engine {
         engine.start();
         engine.spawn(engine.clone().send_events(events));
         engine.spawn(engine.clone().poll());
+        engine.spawn(engine.clone().keep_sets());
         engine.spawn(engine.clone().release_projects());
         Ok(engine)
     }
@@ -119,6 +124,7 @@ impl Engine {
             setup: watch::Sender::new(Arc::new(Setup::empty())),
             sites: Mutex::default(),
             repositories: Repositories::new(),
+            sets: Sets::default(),
             pace: Pace::new(),
             changes: AtomicU64::new(0),
             tasks: Mutex::default(),

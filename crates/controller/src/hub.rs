@@ -112,7 +112,19 @@ impl Engine {
     pub(crate) fn dismiss(&self, name: &str) {
         let Some(delivery) = self.directory.all.write().remove(name) else { return };
         self.end(name);
+        self.sets.wake_owner(&delivery.record());
         Claims::withdraw(&delivery);
+        // With no finalizer it can vanish in mid-sync, and its hooks could then never be deleted.
+        if let (true, Ok(scope)) = (self.is_running(), self.scope(&delivery.record())) {
+            let objects = scope.site.cluster.marked_for(name);
+            tokio::spawn(async move {
+                for live in objects {
+                    if let Err(error) = scope.door.release_hook(&live).await {
+                        tracing::warn!("cannot remove the hook finalizer from {}: {error}", live.key);
+                    }
+                }
+            });
+        }
         delivery.dependents.lock().iter().for_each(|dependent| self.directory.wake(dependent));
         self.sites.lock().list().iter().for_each(|site| site.cluster.release(name, |_| false));
     }
@@ -152,7 +164,8 @@ impl Applications {
         match event {
             Event::Listing => self.listing = Some(FxHashSet::default()),
             Event::Failed(_) => self.listing = None,
-            Event::Listed(_) => {
+            Event::Listed(version) => {
+                engine.sets.saw(*version);
                 let listed = self.listing.take().unwrap_or_default();
                 let gone =
                     engine.directory.list().into_iter().filter(|delivery| {
@@ -163,14 +176,22 @@ impl Applications {
             Event::Present(json) => {
                 let Some((name, version)) = identify(json) else { return };
                 // Our own writes come back here, and are known already.
-                if engine.directory.get(&name).is_none_or(|known| known.record().version() != version) {
+                let record = || engine.directory.get(&name).map(|known| known.record());
+                let before = record();
+                if before.as_ref().is_none_or(|known| known.version() != version) {
                     engine.admit(&name, json);
                 }
-                if let Some(listed) = &mut self.listing {
-                    listed.insert(name);
+                before.iter().chain(&record()).for_each(|record| engine.sets.wake_owner(record));
+                match &mut self.listing {
+                    Some(listed) => _ = listed.insert(name),
+                    None => engine.sets.saw(version),
                 }
             }
-            Event::Deleted(json) => identify(json).iter().for_each(|(name, _)| engine.dismiss(name)),
+            Event::Deleted(json) => {
+                let Some((name, version)) = identify(json) else { return };
+                engine.dismiss(&name);
+                engine.sets.saw(version);
+            }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! Keeps Applications delivered. It gathers what the planner needs, carries out what the planner decides, and writes
 //! the status. It serves no HTTP.
 
+mod automation;
 mod background;
 mod claims;
 mod comparer;
@@ -20,6 +21,7 @@ mod problem;
 mod reconcile;
 mod rehearsal;
 mod repositories;
+mod sets;
 mod setup;
 mod target;
 mod writer;

@@ -43,7 +43,8 @@ impl Engine {
         let strays = known.get(namespace)?.1.iter();
         let orphans =
             strays.filter(|key| project.counts_as_orphan(scope.identity(), key) && !site.claims.is_wanted(key));
-        let orphans: Vec<String> = orphans.map(ToString::to_string).collect();
+        let mut orphans: Vec<String> = orphans.map(ToString::to_string).collect();
+        orphans.sort();
         let message =
             format!("Application has {} orphaned resources: {}", orphans.len(), report::first_few(&orphans, ", "));
         (!orphans.is_empty()).then(|| Condition::new(condition::ORPHANED_RESOURCE, message))

@@ -5,14 +5,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use futures::FutureExt;
+use futures::future::OptionFuture;
 use tiphys_model::names::{annotation, condition};
 use tiphys_model::{Condition, HealthStatus, ObjectKey, SyncCode};
-use tiphys_plan::automation::{self, Decision, Familiarity};
-use tiphys_plan::{
-    Comparison, Consent, Desired, Entry, Obstacle, SyncOptions, dependencies, digest, operation, report,
-};
+use tiphys_plan::automation::{self, Familiarity};
+use tiphys_plan::{Comparison, Consent, Desired, Entry, Obstacle, SyncOptions, operation, report};
 use tiphys_render::Reuse;
 
+use crate::automation::fingerprint;
 use crate::comparer::Comparer;
 use crate::delivery::{Delivery, Standing};
 use crate::destination::Scope;
@@ -23,17 +23,19 @@ use crate::{Engine, now};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
 const LONGEST_RETRY: Duration = Duration::from_secs(60);
+const GLANCE_LIMIT: Duration = Duration::from_secs(2);
 const MISSING_KIND_CHECK: Duration = Duration::from_secs(15);
-pub(crate) const WINDOW_CHECK: Duration = Duration::from_secs(10);
 
 /// What an Application's loop carries from one pass to the next. All of it may be lost.
 #[derive(Default)]
 pub(crate) struct Memory {
     pub comparer: Comparer,
+    /// The target, if the last pass found it Synced and left nothing to do.
+    calm: Option<Target>,
     /// A desired state's fingerprint and revisions, and what is known of it.
-    known: Option<(u64, Vec<String>, Familiarity)>,
+    pub known: Option<(u64, Vec<String>, Familiarity)>,
     /// How many automatic syncs in a row have gone to one fingerprint, and when the last began.
-    repeats: Option<(u64, u32, Instant)>,
+    pub repeats: Option<(u64, u32, Instant)>,
     /// Passes in a row that ended in a problem which may clear by itself.
     setbacks: u32,
     /// When the repositories that could not be fetched are asked again.
@@ -69,15 +71,41 @@ pub(crate) async fn keep_delivered(engine: Arc<Engine>, delivery: Arc<Delivery>)
     loop {
         // Boxed, so that an idle Application does not hold the room for a pass.
         let pass = Box::pin(Pass::new(&engine, &delivery, &mut memory).run());
-        let again = AssertUnwindSafe(pass).catch_unwind().await.unwrap_or_else(|_| {
+        let mut again = AssertUnwindSafe(pass).catch_unwind().await.unwrap_or_else(|_| {
             tracing::error!(application = &*delivery.name, "a fault in Tiphys ended this pass; it will be tried again");
             Some(Instant::now() + LONGEST_RETRY)
         });
-        match again {
-            Some(moment) => drop(tokio::time::timeout_at(moment.into(), delivery.wake.notified()).await),
-            None => delivery.wake.notified().await,
+        loop {
+            tokio::select! {
+                biased;
+                () = delivery.wake.notified() => break,
+                Some(()) = OptionFuture::from(again.map(|moment| tokio::time::sleep_until(moment.into()))) => break,
+                () = delivery.nudge.notified() => {}
+            }
+            // Most commits to a large repository concern few of its Applications. The rest need no comparison.
+            let glance = tokio::time::timeout(GLANCE_LIMIT, Box::pin(is_untouched(&engine, &delivery, &mut memory)));
+            if glance.await != Ok(true) {
+                break;
+            }
+            again = again.into_iter().chain(memory.quiet_turn).min();
         }
     }
+}
+
+/// Whether an Application that was Synced still wants the very same objects. If so, a new revision is only booked.
+async fn is_untouched(engine: &Arc<Engine>, delivery: &Delivery, memory: &mut Memory) -> bool {
+    let record = delivery.record();
+    let (Some(calm), Ok(scope)) = (&mut memory.calm, engine.scope(&record)) else { return false };
+    let Ok(target) = engine.current_target(delivery, &record.app, &scope, Reuse::Allowed).await else { return false };
+    if !Arc::ptr_eq(&calm.prepared, &target.prepared) || calm.warnings != target.warnings {
+        return false;
+    }
+    if calm.revisions != target.revisions {
+        memory.known = Some((fingerprint(&record.app, &target), target.revisions.clone(), Familiarity::Delivered));
+        memory.quiet_turn.get_or_insert_with(|| engine.pace.next_turn());
+        *calm = target;
+    }
+    true
 }
 
 impl<'a> Pass<'a> {
@@ -109,6 +137,7 @@ impl<'a> Pass<'a> {
     }
 
     async fn run(mut self) -> Option<Instant> {
+        self.memory.calm = None;
         let metadata = &self.ledger.app.metadata;
         if metadata.annotations.get(annotation::SKIP_RECONCILE).is_some_and(|skip| skip == "true") {
             return None;
@@ -175,6 +204,8 @@ impl<'a> Pass<'a> {
         self.write().await?;
         self.publish(&current);
         if let Ok(inspection) = &current {
+            let is_calm = self.ledger.app.status.sync.status == SyncCode::Synced && self.ledger.app.operation.is_none();
+            self.memory.calm = is_calm.then(|| inspection.target.clone());
             self.release_hooks(&inspection.scope, &inspection.comparison).await;
             inspection
                 .scope
@@ -256,120 +287,6 @@ impl<'a> Pass<'a> {
         }
     }
 
-    /// Remembers how a sync to this target ended.
-    pub fn learn(&mut self, target: &Target, outcome: Familiarity) {
-        self.memory.known = Some((fingerprint(&self.ledger.app, target), target.revisions.clone(), outcome));
-    }
-
-    fn familiarity(&self, target: &Target) -> Familiarity {
-        let app = &self.ledger.app;
-        let heals = app.spec.automation().is_some_and(|automated| automated.self_heal);
-        match &self.memory.known {
-            Some((known, ..)) if *known != fingerprint(app, target) => Familiarity::New,
-            // A commit that changed nothing here is no reason to run hooks for what is only drift.
-            Some((_, revisions, known))
-                if *revisions == target.revisions || (heals && *known == Familiarity::Delivered) =>
-            {
-                *known
-            }
-            _ => Familiarity::New,
-        }
-    }
-
-    async fn automate(&mut self, Inspection { scope, target, comparison }: &Inspection) {
-        let app = &self.ledger.app;
-        let mut operation = match automation::decide(app, comparison, &target.revisions, self.familiarity(target)) {
-            Decision::Nothing => return,
-            Decision::Refuse(reason) => return self.conditions.push(Condition::new(condition::SYNC_ERROR, reason)),
-            Decision::Heal(operation) => operation,
-            Decision::Sync(operation) => match self.unmet_dependency().await {
-                Some(waiting) => return self.conditions.push(waiting),
-                None => operation,
-            },
-        };
-        if !self.window_is_open(scope, false) {
-            return self
-                .conditions
-                .push(Condition::new(condition::SYNC_WINDOW, "a sync window holds the automatic sync"));
-        }
-        let fingerprint = fingerprint(&self.ledger.app, target);
-        let recent = |(to, count, last): &(u64, u32, Instant)| {
-            *to == fingerprint && last.elapsed() < automation::heal_pause(*count) * 2 + Duration::from_secs(30)
-        };
-        let (count, since) =
-            self.memory.repeats.filter(recent).map_or((0, Duration::MAX), |(_, count, last)| (count, last.elapsed()));
-        if let Some(pause) = automation::heal_pause(count).checked_sub(since) {
-            return self.again_in(pause);
-        }
-        self.memory.repeats = Some((fingerprint, count + 1, Instant::now()));
-        if let Some(sync) = operation.sync.as_mut().filter(|sync| !sync.resources.is_empty()) {
-            sync.auto_heal_attempts_count = count.max(1).into();
-        }
-        self.ledger.app.operation = Some(Box::new(operation.clone()));
-        self.ledger.app.status.operation_state = Some(Box::new(operation::begin(operation, now())));
-    }
-
-    pub fn window_is_open(&mut self, scope: &Scope, manual: bool) -> bool {
-        let app = &self.ledger.app;
-        let open = scope.door.project.is_open(
-            &app.metadata.name,
-            scope.identity(),
-            &app.spec.destination.namespace,
-            manual,
-            now().0,
-        );
-        if !open {
-            self.again_in(WINDOW_CHECK);
-        }
-        open
-    }
-
-    /// The first Application that this one must still wait for, as a condition.
-    async fn unmet_dependency(&mut self) -> Option<Condition> {
-        let (directory, metadata) = (&self.engine.directory, &self.ledger.app.metadata);
-        let needs = dependencies::of(metadata);
-        let needs_of = |name: &str| {
-            directory.find(name).map(|other| dependencies::of(&other.record().app.metadata)).unwrap_or_default()
-        };
-        let local = format!("{}/", metadata.namespace);
-        let short = |name: &str| name.strip_prefix(&local).unwrap_or(name).to_owned();
-        let mut waiting = dependencies::cycle(&format!("{local}{}", metadata.name), needs_of).map(|cycle| {
-            let names: Vec<String> = cycle.iter().map(|name| short(name)).collect();
-            Condition::new(
-                condition::SYNC_ERROR,
-                format!("{} forms a cycle: {}", annotation::DEPENDS_ON, names.join(" -> ")),
-            )
-        });
-        for name in needs.iter().filter(|_| waiting.is_none()).collect::<Vec<_>>() {
-            let state = match directory.find(name) {
-                Some(other) if self.is_ready(&other).await => continue,
-                Some(_) => "to be Synced and Healthy",
-                None => "to be created",
-            };
-            waiting =
-                Some(Condition::new(condition::DEPENDENCY, format!("waiting for Application {} {state}", short(name))));
-            break;
-        }
-        // One that does not exist yet, or that closes a cycle further on, cannot wake us.
-        waiting.inspect(|_| self.again_in(Duration::from_secs(1)))
-    }
-
-    async fn is_ready(&self, other: &Delivery) -> bool {
-        let record = other.record();
-        {
-            let mut dependents = other.dependents.lock();
-            if !dependents.contains(&self.delivery.name) {
-                dependents.push(self.delivery.name.clone());
-            }
-        }
-        let Ok(scope) = self.engine.scope(&record) else { return false };
-        let Ok(target) = self.engine.current_target(other, &record.app, &scope, Reuse::Allowed).await else {
-            return false;
-        };
-        *other.standing.lock()
-            == Some(Standing { desired: target.desired().digest, synced: true, healthy: true, syncing: false })
-    }
-
     /// Gathers the conditions, and plans the next pass.
     async fn conclude(&mut self, current: &Result<Inspection, Problem>) {
         match current {
@@ -426,6 +343,7 @@ impl<'a> Pass<'a> {
     async fn write(&mut self) -> Result<(), tiphys_cluster::Error> {
         let (old, new) = (&self.ledger.stored.app, &self.ledger.app);
         if old == new {
+            self.memory.quiet_turn = None;
             return Ok(());
         }
         if self.ledger.stored.consignment.is_none()
@@ -457,18 +375,4 @@ impl<'a> Pass<'a> {
             dependents.iter().for_each(|dependent| self.engine.directory.wake(dependent));
         }
     }
-}
-
-/// Whatever, by changing, makes a sync worth trying afresh.
-fn fingerprint(app: &tiphys_model::Application, target: &Target) -> u64 {
-    let (policy, destination) = (&app.spec.sync_policy, &app.spec.destination);
-    let prune = app.spec.automation().map(|automated| automated.prune);
-    digest((
-        target.desired().digest,
-        &policy.sync_options,
-        prune,
-        &destination.server,
-        &destination.name,
-        &app.spec.project,
-    ))
 }

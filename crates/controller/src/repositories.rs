@@ -113,7 +113,8 @@ impl Engine {
         drop(repository);
         if moved {
             let followers = self.directory.list().into_iter().filter(|other| other.remotes.lock().contains(remote));
-            followers.for_each(|follower| follower.wake.notify_one());
+            followers.for_each(|follower| follower.nudge.notify_one());
+            self.sets.moved(|other| other == remote);
         }
     }
 
@@ -138,18 +139,20 @@ impl Engine {
     /// Refreshes the Applications that a push concerns.
     pub fn pushed(&self, push: &Push) {
         let (now, all) = (Instant::now(), self.directory.list());
-        let mut moved = FxHashSet::<Remote>::default();
+        let mut moved = FxHashSet::from_iter(self.sets.remotes());
         all.iter().for_each(|delivery| moved.extend(delivery.remotes.lock().iter().cloned()));
         moved.retain(|remote| matches!(remote, Remote::Git { url, revision } if push.concerns(url, revision)));
         for remote in &moved {
             self.repositories.mark(remote.url(), now);
         }
+        self.sets.moved(|remote| moved.contains(remote));
+        self.sets.announce(None);
         self.note_change();
         let concerned =
             all.iter().filter(|delivery| delivery.remotes.lock().iter().any(|remote| moved.contains(remote)));
         for delivery in concerned {
             delivery.pushes.fetch_add(1, Ordering::Relaxed);
-            delivery.wake.notify_one();
+            delivery.nudge.notify_one();
         }
     }
 }

@@ -7,6 +7,7 @@ use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::Value;
 use tiphys_cluster::{ExecPolicy, Registration};
+use tiphys_fleet::Cluster;
 use tiphys_health::Checks;
 use tiphys_model::names::{IN_CLUSTER_SERVER, SECRET_TYPE_LABEL};
 use tiphys_model::{AppProject, Destination, ObjectExt, Strings};
@@ -27,13 +28,15 @@ type Rules = Result<Arc<Project>, String>;
 pub(crate) struct Secret {
     kind: String,
     data: SecretData,
+    cluster: Option<Cluster>,
 }
 
 pub(crate) fn read_secret(object: Value) -> Option<Secret> {
     let kind = object["metadata"]["labels"][SECRET_TYPE_LABEL].text();
     let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
     let data = object["data"].as_object().into_iter().flatten().filter_map(decode);
-    (!kind.is_empty() || object.name() == SECRET_SETTINGS).then(|| Secret { kind: kind.into(), data: data.collect() })
+    let cluster = (kind == "cluster").then(|| Cluster::from_secret(&object));
+    (!kind.is_empty() || object.name() == SECRET_SETTINGS).then(|| Secret { kind: kind.into(), data: data.collect(), cluster })
 }
 
 pub(crate) fn read_config_map(mut object: Value) -> Option<Strings> {
@@ -57,6 +60,8 @@ pub(crate) struct Setup {
     pub webhook_secrets: Arc<WebhookSecrets>,
     pub projects: Arc<BTreeMap<String, (AppProject, Rules)>>,
     pub clusters: Arc<Vec<Arc<Registration>>>,
+    /// The same clusters, as generators see them.
+    pub fleet: Arc<[Cluster]>,
     repository_secrets: Arc<Vec<(String, bool, SecretData)>>,
     trust: Arc<(String, Strings)>,
     project_repositories: Arc<BTreeMap<String, Vec<String>>>,
@@ -73,6 +78,7 @@ impl Setup {
             webhook_secrets: Arc::default(),
             projects: Arc::default(),
             clusters: Arc::default(),
+            fleet: Arc::default(),
             repository_secrets: Arc::default(),
             trust: Arc::default(),
             project_repositories: Arc::default(),
@@ -119,12 +125,15 @@ impl Setup {
             clusters.push(reuse(Registration::in_cluster()));
         }
         self.clusters = Arc::new(clusters);
+        self.fleet = Cluster::and_hub(secrets.values().filter_map(|secret| secret.cluster.clone()).collect()).into();
 
         let mut scoped = BTreeMap::<String, Vec<String>>::new();
         for (_, secret) in of_kind("repository") {
             let text =
                 |key| secret.data.get(key).map(|value: &Vec<u8>| String::from_utf8_lossy(value).trim().to_owned());
-            if let (Some(project), Some(url)) = (text("project"), text("url")) {
+            // A project's own Secret widens its sourceRepos, but never to this machine's disk.
+            let is_remote = |url: &String| !(url.starts_with(['/', '.']) || url.to_lowercase().starts_with("file:"));
+            if let (Some(project), Some(url)) = (text("project"), text("url").filter(is_remote)) {
                 scoped.entry(project).or_default().push(url);
             }
         }

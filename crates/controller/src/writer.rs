@@ -10,7 +10,7 @@ use tiphys_model::ObjectKey;
 use tiphys_model::names::annotation;
 use tiphys_plan::ownership::{self, Inheritance};
 use tiphys_plan::validation::{self, Ahead, Check, Objection};
-use tiphys_plan::{Action, Comparison, Method, Plan, Propagation, Request, Results, Seen, Step};
+use tiphys_plan::{Action, Comparison, Method, Plan, Propagation, Request, Results, Seen, Step, lenience};
 
 use crate::comparer::check_id;
 use crate::destination::Scope;
@@ -88,8 +88,11 @@ impl Pass<'_> {
             (Action::Write(Method::Replace), Some(old)) => {
                 door.replace(resource, &step.key, &object, old, Mode::DryRun).await.map(drop)
             }
-            // Until its ownership is migrated, a dry run would keep fields that the real write removes.
-            _ if live.is_some_and(|live| ownership::has_abandoned_fields(&object, &live)) => {
+            // A dry run would keep fields that the real write first removes.
+            _ if live.is_some_and(|live| {
+                ownership::has_abandoned_fields(&object, &live) || lenience::strategy_change(&object, &live).is_some()
+            }) =>
+            {
                 door.check_creation(resource, &step.key, &object).await
             }
             _ => door.predict(resource, &step.key, &object).await.map(drop),
@@ -203,6 +206,7 @@ impl Pass<'_> {
             .annotations
             .get(annotation::MIGRATION_MANAGER)
             .map_or(ownership::KUBECTL_MANAGER, String::as_str);
+        let strategy = live.as_ref().and_then(|live| lenience::strategy_change(&object, live));
         let migration = match (&step.action, &step.live, live) {
             (Action::MakeWay, ..) => return recreate().await,
             (Action::Write(Method::Replace), Some(old), _) => ownership::migrate(
@@ -218,6 +222,12 @@ impl Pass<'_> {
         };
         if let Some(patch) = migration {
             scope.door.json_patch(resource, key, &patch).await?;
+        }
+        if let Some(patch) = strategy
+            && let Some(migration) =
+                ownership::migrate(&scope.door.json_patch(resource, key, &patch).await?, Inheritance::Replaced)
+        {
+            scope.door.json_patch(resource, key, &migration).await?;
         }
         match scope.door.apply(resource, key, &object).await {
             Err(error) if error.is_invalid() && step.action == Action::Write(Method::ApplyOrRecreate) => {

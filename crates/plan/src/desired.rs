@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use tiphys_model::names::{annotation, condition};
 use tiphys_model::{Condition, KindId, Manifest, NamespaceMetadata, ObjectExt, ObjectKey, parse_json};
 
-use crate::{Directives, Settings, path, summary};
+use crate::{Directives, Settings, lenience, path, summary};
 
 const SERVER_FIELDS: [&str; 6] =
     ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
@@ -204,6 +204,7 @@ fn place(mut object: Value, manifest: &Manifest, namespaced: bool, to: &Placemen
     if key.is_secret() {
         fold_string_data(&mut object).map_err(|cause| format!("{key}: {cause}"))?;
     }
+    lenience::forgive(&key, &mut object);
     if !key.is_crd() {
         to.settings.tracking.mark(&mut object, &key, to.application, to.namespace);
     }

@@ -11,6 +11,7 @@ mod desired;
 mod directives;
 mod ignore;
 mod jq;
+pub mod lenience;
 pub mod mask;
 pub mod operation;
 mod order;

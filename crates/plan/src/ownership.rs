@@ -118,7 +118,7 @@ pub fn has_abandoned_fields(desired: &Value, live: &Value) -> bool {
 pub enum Inheritance<'a> {
     /// They were applied client-side: by Argo CD, or by this other manager.
     ClientSide(Option<&'a str>),
-    /// We have just replaced the object.
+    /// We have just replaced the object, or a part of it.
     Replaced,
 }
 

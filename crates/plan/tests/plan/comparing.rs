@@ -122,3 +122,20 @@ fn secret_values_are_masked_in_messages_and_diffs() {
     assert_eq!(before, yaml("{data: {long: ++++++++, short: ++++++++, same: ++++++++}}"));
     assert_eq!(after, yaml("{data: {long: ++++++++ (changed), same: ++++++++, new: ++++++++}}"));
 }
+
+#[test]
+fn what_client_side_apply_forgives_is_forgiven() {
+    let placed = |api_version: &str, spec: &str| {
+        let mut object = with_spec(spec);
+        object["apiVersion"] = api_version.into();
+        desire(APP, &[object]).unwrap().objects[0].object(None)["spec"].take()
+    };
+    assert_eq!(
+        placed("a.test/v1", "{a: null, l: [{b: null}], values: {c: null}}"),
+        yaml("{l: [{}], values: {c: null}}")
+    );
+    let env = |variables: &str| format!("{{containers: [{{env: [{variables}]}}]}}");
+    assert_eq!(placed("v1", &env("{name: A, value: x}, {name: B}, {name: A}")), yaml(&env("{name: B}, {name: A}")));
+    let read_in_between = env("{name: A, value: x}, {name: A, value: $(A)z}");
+    assert_eq!(placed("v1", &read_in_between), yaml(&read_in_between));
+}

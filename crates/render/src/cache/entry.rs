@@ -122,6 +122,9 @@ impl Input {
         if root.is_some() && root == *self.holds_at.lock() {
             return true;
         }
+        // A commit has every Application ask at once, which would otherwise start a thread for each.
+        static TURNS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
+        let _turn = TURNS.acquire().await;
         let input = self.clone();
         let check = move || input.reads.as_ref().is_some_and(|reads| reads.hold_in(&files));
         let holds = tokio::task::spawn_blocking(check).await.unwrap_or(false);
