@@ -1,0 +1,6 @@
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod behaviour;
+mod config;
+mod confinement;
+mod support;

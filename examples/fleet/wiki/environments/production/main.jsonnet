@@ -1,0 +1,1 @@
+(import 'wiki.libsonnet') + { _config+:: { title: 'Wiki', replicas: 2 } }
