@@ -201,9 +201,10 @@ impl Layer<'_> {
 
         work.folders.sort_unstable();
         work.folders.dedup();
+        let objects = work.objects.into_vec();
         let base = Arc::new(Base {
-            weight: work.objects.weight() + 256 * (reads.len() + work.folders.len()) + 4096,
-            objects: work.objects.into_vec(),
+            weight: objects.iter().map(Object::weight).sum::<usize>() + 256 * (reads.len() + work.folders.len()) + 4096,
+            objects,
             config: work.config,
             vars: work.vars,
             folders: work.folders,

@@ -51,13 +51,13 @@ pub(crate) struct Object {
     /// The last [`Twin`](crate::yaml::Twin) set in use, or 0.
     pub twin_set: u8,
     pub place: Place,
-    /// Roughly the bytes that it took when it was made.
-    pub weight: usize,
+    /// Roughly the bytes that its tree took when it was made.
+    first_weight: usize,
 }
 
 impl Object {
     pub fn new(node: Node, place: Place, schema: &Schema) -> Self {
-        let weight = size_of::<Self>() + node.measure().0;
+        let first_weight = node.measure().0;
         let mut object = Self {
             node,
             id: Id::default(),
@@ -66,7 +66,7 @@ impl Object {
             volatile: Volatile::default(),
             twin_set: 0,
             place,
-            weight,
+            first_weight,
         };
         object.refresh(schema);
         object
@@ -131,6 +131,11 @@ impl Object {
         if self.twin_set > 0 {
             self.node.spread_to_twins();
         }
+    }
+
+    /// Roughly the bytes that it takes, with a margin for what transformers add.
+    pub fn weight(&self) -> usize {
+        size_of::<Self>() + self.first_weight + self.history.ids.capacity() * size_of::<Id>() + 512
     }
 
     pub fn ids(&self) -> impl Iterator<Item = &Id> {

@@ -11,6 +11,7 @@ use crate::schema::Schema;
 use crate::select::{Facet, Index, Query, Term};
 
 /// Bases that each take in two copies of the one below would otherwise fill any memory.
+const MOST_OBJECTS: usize = 200_000;
 const MOST_BYTES: usize = 1 << 30;
 
 /// An object's place in the order. It never changes.
@@ -31,10 +32,6 @@ pub(crate) struct Objects {
 }
 
 impl Objects {
-    pub fn weight(&self) -> usize {
-        self.weight
-    }
-
     pub fn get(&self, slot: Slot) -> Option<&Object> {
         self.slots.get(slot)?.as_ref()
     }
@@ -52,9 +49,9 @@ impl Objects {
             let first = self.iter().find(|(_, other)| other.id == object.id).map(|(_, first)| first.place.to_string());
             refuse!("{} ({}) is already defined at {}", object.id, object.place, first.unwrap_or_default());
         }
-        self.weight += object.weight;
-        if self.weight > MOST_BYTES {
-            refuse!("the objects take more memory than the limit of {} GiB", MOST_BYTES >> 30);
+        self.weight += object.weight();
+        if self.weight > MOST_BYTES || self.holders.len() >= MOST_OBJECTS {
+            refuse!("this makes more than the limit of {MOST_OBJECTS} objects or {} GiB", MOST_BYTES >> 30);
         }
         self.holders.insert(object.id.clone(), 1);
         post(&mut self.index, &self.indexed, self.slots.len(), &object);
