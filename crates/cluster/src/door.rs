@@ -1,12 +1,13 @@
 //! The one way to change a destination cluster. Project rules are checked here, for hooks and deletions too.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use http::Method;
 use serde_json::{Value, json};
 use tiphys_model::names::{FIELD_MANAGER, GROUP, finalizer};
 use tiphys_model::{ObjectExt, ObjectKey, parse_json};
-use tiphys_plan::{Project, Propagation, Seen};
+use tiphys_plan::{Project, Propagation, Seen, SyncOptions, lenience};
 
 use crate::{Call, Client, Cluster, Error, Live, Resource, encode};
 
@@ -31,6 +32,15 @@ impl Clearance {
     /// Asks the hub itself, since a watch could lag behind the deletions that an uninstall sets off.
     /// A command that is installed in no namespace cannot be uninstalled.
     pub async fn obtain(hub: &Client, installed_in: Option<&str>) -> Result<Self, Withheld> {
+        Self::ask(hub, installed_in, true).await
+    }
+
+    /// For the end of an Application that a set controls. Once the sets' CRD has gone, it is being collected with it.
+    pub async fn obtain_for_generated(hub: &Client, namespace: &str) -> Result<Self, Withheld> {
+        Self::ask(hub, Some(namespace), false).await
+    }
+
+    async fn ask(hub: &Client, installed_in: Option<&str>, sets_are_optional: bool) -> Result<Self, Withheld> {
         let Some(namespace) = installed_in else { return Ok(Self(())) };
         let crd = |plural| {
             (
@@ -52,7 +62,7 @@ impl Clearance {
             check(home, false),
             check(crd("applications"), false),
             check(crd("appprojects"), false),
-            check(crd("applicationsets"), true)
+            check(crd("applicationsets"), sets_are_optional)
         )?;
         Ok(Self(()))
     }
@@ -79,8 +89,14 @@ impl Door {
     }
 
     /// What server-side apply would make of `object`.
-    pub async fn predict(&self, resource: &Resource, key: &ObjectKey, object: &Value) -> Result<Value, Error> {
-        parse_json(&self.send(key, apply(resource, key, object, Mode::DryRun)).await?).map_err(Error::unreadable)
+    pub async fn predict(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        object: &Value,
+        options: SyncOptions,
+    ) -> Result<Value, Error> {
+        parse_json(&self.send_apply(resource, key, object, options, Mode::DryRun).await?).map_err(Error::unreadable)
     }
 
     pub async fn apply(
@@ -88,8 +104,29 @@ impl Door {
         resource: &Resource,
         key: &ObjectKey,
         object: &Value,
+        options: SyncOptions,
     ) -> Result<Option<Arc<Live>>, Error> {
-        Ok(self.cluster.written(resource, key, &self.send(key, apply(resource, key, object, Mode::Real)).await?))
+        Ok(self.cluster.written(resource, key, &self.send_apply(resource, key, object, options, Mode::Real).await?))
+    }
+
+    async fn send_apply(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        object: &Value,
+        options: SyncOptions,
+        mode: Mode,
+    ) -> Result<String, Error> {
+        let path = format!("{}?{}&force=true", resource.path(key), query(mode));
+        let mut object = Cow::Borrowed(object);
+        loop {
+            match self.send(key, Call::patch(path.clone(), "application/apply-patch+yaml", &object)).await {
+                // Server-side apply has no mode that overlooks unknown fields.
+                Err(error)
+                    if !options.validate() && lenience::drop_unknown_fields(object.to_mut(), &error.to_string()) => {}
+                outcome => return outcome,
+            }
+        }
     }
 
     /// Whether `object` could be created, were its name free.
@@ -166,8 +203,4 @@ impl Door {
 
 fn query(mode: Mode) -> String {
     format!("fieldManager={FIELD_MANAGER}{}", if mode == Mode::DryRun { "&dryRun=All" } else { "" })
-}
-
-fn apply(resource: &Resource, key: &ObjectKey, object: &Value, mode: Mode) -> Call {
-    Call::patch(format!("{}?{}&force=true", resource.path(key), query(mode)), "application/apply-patch+yaml", object)
 }

@@ -10,7 +10,8 @@ use tiphys_cluster::{Discovery, Error, KindView, Live, Resource};
 use tiphys_model::{Application, IgnoreDifferences, KindId, ObjectKey};
 use tiphys_plan::compare::{self, Likeness};
 use tiphys_plan::{
-    Comparison, Desired, Entry, IgnoreRules, Obstacle, Owner, Seen, Verdict, Wanted, digest, lenience, mask,
+    Comparison, Desired, Entry, IgnoreRules, Obstacle, Owner, Seen, SyncOptions, Verdict, Wanted, digest, lenience,
+    mask, operation,
 };
 
 use crate::destination::Scope;
@@ -167,7 +168,10 @@ impl Comparer {
                 questions.extend(self.judge(index, entry, live, owner, is_marked, scope).map_err(Problem::spec)?);
             }
         }
-        self.ask(questions, &mut entries, scope).await?;
+        if app.operation.is_none() && self.checked.len() > 2 * entries.len() {
+            self.checked.clear();
+        }
+        self.ask(questions, &mut entries, scope, operation::options(app, None)).await?;
         if app.operation.is_none() {
             self.memos.retain(|key, _| lives.contains_key(key));
         }
@@ -277,13 +281,20 @@ impl Comparer {
         Ok(None)
     }
 
-    async fn ask(&mut self, questions: Vec<Question>, entries: &mut [Entry], scope: &Scope) -> Result<(), Problem> {
+    async fn ask(
+        &mut self,
+        questions: Vec<Question>,
+        entries: &mut [Entry],
+        scope: &Scope,
+        options: SyncOptions,
+    ) -> Result<(), Problem> {
         let dry_runs = questions.iter().map(|question| {
-            let key = &entries[question.index].key;
+            let entry = &entries[question.index];
+            let (key, options) = (&entry.key, entry.directives().map_or(options, |own| own.options.over(options)));
             let resource = self.live(key).map(|live| &live.resource);
             async move {
                 let resource = resource.ok_or_else(|| Error::Refused(format!("{key} is gone")))?;
-                scope.door.predict(resource, key, &question.desired).await
+                scope.door.predict(resource, key, &question.desired, options).await
             }
         });
         let replies = join_all(dry_runs.collect::<Vec<_>>()).await;

@@ -28,6 +28,16 @@ enum Halt {
     Overtaken,
 }
 
+impl Halt {
+    fn at(next: Next) -> Option<Self> {
+        match next {
+            Next::Run(_) => None,
+            Next::Wait(reason) => Some(Self::Waiting(reason)),
+            Next::Finish(phase, message) => Some(Self::Ended(phase, message)),
+        }
+    }
+}
+
 struct Attempt {
     state: OperationState,
     results: Results,
@@ -100,13 +110,11 @@ impl Pass<'_> {
         let stopped = attempt.state.phase == Phase::Terminating || self.ledger.app.operation.is_none();
         let successor = current.filter(|current| self.gives_way(attempt, inspection.as_ref().ok(), current));
         if stopped || successor.is_some() {
-            let plan = |inspection: &Inspection| {
-                Plan::sync(&inspection.comparison, &operation::request(&self.ledger.app, &attempt.state))
-            };
-            attempt.last = inspection
-                .ok()
-                .map(|inspection| (plan(&inspection), inspection))
-                .map(|(plan, inspection)| (inspection, plan));
+            let request = operation::request(&self.ledger.app, &attempt.state);
+            attempt.last = inspection.ok().map(|seen| {
+                let plan = Plan::sync(&seen.comparison, &request);
+                (seen, plan)
+            });
             attempt.state.phase = Phase::Terminating;
             let replaced = successor
                 .filter(|_| !stopped)
@@ -158,31 +166,36 @@ impl Pass<'_> {
         let has_work = plan.steps.iter().any(|step| step.changes_something() && attempt.results.get(step).is_none());
         let _turn = if has_work { seen.scope.site.batches.acquire().await.ok() } else { None };
         let began = Instant::now();
-        let is_untouched = attempt.results.is_empty();
-        if attempt.results.failures().is_none()
-            && !plan.steps.iter().any(|step| matches!(step.action, Action::Refuse(_)))
-        {
-            match self.validate(seen, plan, request, &mut attempt.results).await {
-                Ok(Progress::Made) => {}
-                Ok(Progress::Held(reason)) => return halt(Halt::Waiting(reason)),
-                Ok(Progress::Stale) => return Ok(Ok(None)),
-                Err(problem) => return Ok(Err(problem)),
+        let mut batch = None;
+        if !attempt.results.is_empty() {
+            match plan.advance(&mut attempt.results) {
+                Next::Run(steps) => batch = Some(steps),
+                other => return Ok(Ok(Halt::at(other))),
             }
-            if let Some(reasons) = attempt.results.failures().filter(|_| is_untouched) {
-                return halt(Halt::Ended(
-                    Phase::Failed,
-                    format!("one or more objects failed to apply (dry run): {reasons}"),
-                ));
+        }
+        // Everything is checked before the first write. What had to wait is checked when its wave begins.
+        let is_refused = batch.is_none() && plan.steps.iter().any(|step| matches!(step.action, Action::Refuse(_)));
+        if attempt.results.failures().is_none() && !is_refused {
+            let turn = batch.as_ref().and_then(|steps| steps.first().copied());
+            match (self.validate(seen, plan, turn, request, &mut attempt.results).await, attempt.results.failures()) {
+                (Err(problem), _) => return Ok(Err(problem)),
+                (_, Some(reasons)) if turn.is_none() => {
+                    return halt(Halt::Ended(
+                        Phase::Failed,
+                        format!("one or more objects failed to apply (dry run): {reasons}"),
+                    ));
+                }
+                (Ok(Progress::Made), None) => {}
+                _ => return Ok(Ok(None)),
             }
         }
         if dry_run && !plan.refuse(&mut attempt.results) {
             plan.rehearse(&mut attempt.results);
             return halt(Halt::Ended(Phase::Succeeded, "successfully synced (no more tasks)".into()));
         }
-        let batch = match plan.advance(&mut attempt.results) {
+        let batch = match batch.map_or_else(|| plan.advance(&mut attempt.results), Next::Run) {
             Next::Run(batch) => batch,
-            Next::Wait(reason) => return halt(Halt::Waiting(reason)),
-            Next::Finish(phase, message) => return halt(Halt::Ended(phase, message)),
+            other => return Ok(Ok(Halt::at(other))),
         };
 
         self.ledger.catch_up(self.delivery.record());

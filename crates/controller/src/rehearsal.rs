@@ -79,7 +79,8 @@ impl Pass<'_> {
         let mut desired = entry.wanted.as_ref().map(|wanted| wanted.object(object.as_ref())).unwrap_or_default();
         let mut live = object.clone().map(compare::content).unwrap_or_default();
         if let (Some(stored), Some(object), Some(wanted)) = (stored, &object, &entry.wanted) {
-            match seen.scope.door.predict(&stored.resource, key, &desired).await {
+            let options = wanted.directives.options.over(operation::options(&self.ledger.app, None));
+            match seen.scope.door.predict(&stored.resource, key, &desired, options).await {
                 Ok(reply) => desired = compare::predicted(reply, &desired),
                 Err(error) => {
                     outcome = format!("refused: {}", comparer.mask(&seen.scope, Some(wanted), key, &error.to_string()))

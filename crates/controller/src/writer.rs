@@ -38,18 +38,22 @@ enum Done {
 }
 
 impl Pass<'_> {
-    /// Dry-runs the writes that lie ahead, and records those that the server refuses as failed.
+    /// Dry-runs the writes that lie ahead, or only those in the wave of `turn`, and records those that the server refuses as failed.
     pub async fn validate(
         &mut self,
         seen: &Inspection,
         plan: &Plan,
+        turn: Option<&Step>,
         request: &Request,
         results: &mut Results,
     ) -> Result<Progress, Problem> {
         let ahead = Ahead::new(plan, results);
         let crd_is_fresh = self.memory.crd_written.is_some_and(|at| at.elapsed() < CRD_DELAY);
         let mut steps = Vec::new();
-        for (step, check) in ahead.checks() {
+        for (step, check) in ahead
+            .checks()
+            .filter(|(step, _)| turn.is_none_or(|turn| (turn.stage, turn.wave) == (step.stage, step.wave)))
+        {
             let id = step.wanted.as_ref().map(|wanted| check_id(wanted, step.live.as_deref())).unwrap_or_default();
             match check {
                 Check::Fail(_) if crd_is_fresh => return Ok(rediscover(&seen.scope).await),
@@ -69,9 +73,13 @@ impl Pass<'_> {
                 _ if error.is_transient() => return Err(Problem::new(Cause::Cluster, message)),
                 _ if error.is_invalid() => Objection::Invalid,
                 _ if error.is_not_found() => Objection::Missing,
+                _ if error.code() == Some(500) => Objection::Unavailable,
                 _ => Objection::Other,
             };
-            if crd_is_fresh && step.kind.group.contains('.') && objection != Objection::Other {
+            if crd_is_fresh
+                && step.kind.group.contains('.')
+                && matches!(objection, Objection::Invalid | Objection::Missing)
+            {
                 return Ok(rediscover(&seen.scope).await);
             }
             if !error.is_conflict() && !ahead.may_cure(step, objection, &error.to_string()) {
@@ -95,7 +103,7 @@ impl Pass<'_> {
             {
                 door.check_creation(resource, &step.key, &object).await
             }
-            _ => door.predict(resource, &step.key, &object).await.map(drop),
+            _ => door.predict(resource, &step.key, &object, step.options).await.map(drop),
         }
     }
 
@@ -121,6 +129,10 @@ impl Pass<'_> {
     }
 
     pub async fn clearance(&self) -> Result<Clearance, tiphys_cluster::Withheld> {
+        let stored = &self.ledger.stored;
+        if stored.owners.set().is_some() && stored.app.metadata.deletion_timestamp.is_some() {
+            return Clearance::obtain_for_generated(&self.engine.hub, &self.engine.config.namespace).await;
+        }
         Clearance::obtain(&self.engine.hub, self.engine.is_installed.then_some(&self.engine.config.namespace)).await
     }
 
@@ -229,7 +241,7 @@ impl Pass<'_> {
         {
             scope.door.json_patch(resource, key, &migration).await?;
         }
-        match scope.door.apply(resource, key, &object).await {
+        match scope.door.apply(resource, key, &object, step.options).await {
             Err(error) if error.is_invalid() && step.action == Action::Write(Method::ApplyOrRecreate) => {
                 recreate().await
             }

@@ -8,9 +8,9 @@ use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
 use tiphys_model::names::{annotation, condition};
-use tiphys_model::{Condition, KindId, Manifest, NamespaceMetadata, ObjectExt, ObjectKey, parse_json};
+use tiphys_model::{Application, Condition, KindId, Manifest, NamespaceMetadata, ObjectExt, ObjectKey, parse_json};
 
-use crate::{Directives, Settings, lenience, path, summary};
+use crate::{Directives, Settings, SyncOptions, lenience, path, summary};
 
 const SERVER_FIELDS: [&str; 6] =
     ["creationTimestamp", "generation", "managedFields", "resourceVersion", "selfLink", "uid"];
@@ -90,6 +90,38 @@ pub struct Placement<'a> {
     pub create_namespace: Option<&'a NamespaceMetadata>,
 }
 
+impl<'a> Placement<'a> {
+    /// What an Application asks for, under these options.
+    pub fn of(
+        application: &'a str,
+        app: &'a Application,
+        options: SyncOptions,
+        server: &'a str,
+        settings: &'a Settings,
+        is_namespaced: &'a (dyn Fn(&KindId) -> Option<bool> + Sync),
+    ) -> Self {
+        static NO_METADATA: NamespaceMetadata =
+            NamespaceMetadata { labels: BTreeMap::new(), annotations: BTreeMap::new() };
+        let metadata = app.spec.sync_policy.managed_namespace_metadata.as_ref().unwrap_or(&NO_METADATA);
+        let rotates = app.metadata.annotations.get(annotation::ROTATE_GENERATED).is_some_and(|value| value == "true");
+        Self {
+            application,
+            server,
+            namespace: &app.spec.destination.namespace,
+            settings,
+            is_namespaced,
+            keep_generated: !rotates,
+            create_namespace: options.create_namespace().then_some(metadata),
+        }
+    }
+
+    /// Of all but the settings and the kinds.
+    pub fn digest(&self) -> u64 {
+        let metadata = self.create_namespace.map(|metadata| (&metadata.labels, &metadata.annotations));
+        digest((self.application, self.server, self.namespace, self.keep_generated, metadata))
+    }
+}
+
 #[derive(Default)]
 pub struct Desired {
     /// Sorted by key.
@@ -102,13 +134,7 @@ pub struct Desired {
 
 impl Desired {
     pub fn new<'a>(manifests: impl Iterator<Item = &'a Manifest> + Clone, to: &Placement) -> Result<Self, String> {
-        let parse = |m: &Manifest| parse_json(&m.json).map_err(|cause| format!("{}: {cause}", m.origin()));
-        let mut scopes = BTreeMap::new();
-        for manifest in manifests.clone().filter(|m| m.json.contains(r#""kind":"CustomResourceDefinition""#)) {
-            let crd = parse(manifest)?;
-            scopes.insert(defined_kind(&crd), crd["spec"]["scope"] != "Cluster");
-        }
-
+        let scopes = Self::defined_scopes(manifests.clone())?;
         let mut objects = BTreeMap::<ObjectKey, Arc<Wanted>>::new();
         let mut warnings = BTreeSet::new();
         for manifest in manifests {
@@ -149,9 +175,21 @@ impl Desired {
         })
     }
 
+    /// Whether each group and kind that these manifests define is namespaced.
+    pub fn defined_scopes<'a>(
+        manifests: impl Iterator<Item = &'a Manifest>,
+    ) -> Result<BTreeMap<(String, String), bool>, String> {
+        let crds = manifests.filter(|m| m.json.contains(r#""kind":"CustomResourceDefinition""#)).map(parse);
+        crds.map(|crd| crd.map(|crd| (defined_kind(&crd), crd["spec"]["scope"] != "Cluster"))).collect()
+    }
+
     pub fn get(&self, key: &ObjectKey) -> Option<&Arc<Wanted>> {
         self.objects.binary_search_by(|wanted| wanted.key.cmp(key)).ok().map(|index| &self.objects[index])
     }
+}
+
+fn parse(manifest: &Manifest) -> Result<Value, String> {
+    parse_json(&manifest.json).map_err(|cause| format!("{}: {cause}", manifest.origin()))
 }
 
 fn defined_kind(crd: &Value) -> (String, String) {

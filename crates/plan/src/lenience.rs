@@ -28,6 +28,30 @@ pub fn strategy_change(desired: &Value, live: &Value) -> Option<Value> {
     Some(json!([{"op": "replace", "path": format!("/spec/{field}"), "value": desired["spec"][field]}]))
 }
 
+/// Removes the fields that a refusal names as unknown, as `Validate=false` asks. Returns whether there were any.
+pub fn drop_unknown_fields(object: &mut Value, refusal: &str) -> bool {
+    let named = refusal.lines().filter_map(|line| line.strip_suffix(": field not declared in schema"));
+    let paths = named.map(|line| line.rsplit_once("): ").map_or(line, |(_, path)| path).trim());
+    paths.filter(|path| drop_field(object, path)).count() > 0
+}
+
+/// `path` reads like `.spec.containers[name="web"].colour`. What one item of a list cannot have, none can.
+fn drop_field(value: &mut Value, path: &str) -> bool {
+    match (value, path.strip_prefix('.')) {
+        (Value::Object(fields), Some(rest)) => {
+            let inside = |(name, inner): (&String, &mut Value)| {
+                rest.strip_prefix(name).is_some_and(|rest| drop_field(inner, rest))
+            };
+            fields.remove(rest).is_some() || fields.iter_mut().any(inside)
+        }
+        (Value::Array(items), None) => {
+            let rest = path.find("].").map_or("", |end| &path[end + 1..]);
+            items.iter_mut().map(|item| drop_field(item, rest)).filter(|dropped| *dropped).count() > 0
+        }
+        _ => false,
+    }
+}
+
 fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => {

@@ -145,6 +145,14 @@ impl Project {
         Pattern::any_matches(&self.source_namespaces, namespace)
     }
 
+    /// For a namespace other than the control namespace.
+    pub fn check_applications_from(&self, namespace: &str) -> Result<(), String> {
+        let name = &self.name;
+        let refusal =
+            || format!("Applications in namespace {namespace} may not use project '{name}'; list it in sourceNamespaces");
+        self.admits_applications_from(namespace).then_some(()).ok_or_else(refusal)
+    }
+
     pub fn admits_destination(&self, cluster: &ClusterIdentity, namespace: &str) -> Result<(), String> {
         let own = cluster.project == self.name;
         let names_cluster = |rule: &DestinationRule| {

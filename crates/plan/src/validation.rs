@@ -9,6 +9,8 @@ pub enum Objection {
     Invalid,
     /// Its namespace, or something that it refers to, does not exist.
     Missing,
+    /// Something that the server has to ask did not answer.
+    Unavailable,
     Other,
 }
 
@@ -51,7 +53,9 @@ impl<'a> Ahead<'a> {
         self.0.iter().take_while(|earlier| position(earlier) < position(step)).any(|earlier| match objection {
             Objection::Invalid => earlier.wanted.is_none() && message.contains("already allocated"),
             Objection::Missing if earlier.is_hook => true,
-            Objection::Missing | Objection::Other => mentions(message, earlier.key.name()),
+            // Such as an admission webhook that an earlier wave starts or mends.
+            Objection::Unavailable if (earlier.stage, earlier.wave) != (step.stage, step.wave) => true,
+            _ => mentions(message, earlier.key.name()),
         })
     }
 }
