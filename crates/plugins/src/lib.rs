@@ -3,6 +3,7 @@
 //! [`Plugins`] holds those that run as confined child processes and finds the sidecars that listen on sockets. A
 //! [`Roster`] chooses among them as Argo CD does. [`Server`] is a sidecar's end of the protocol.
 
+mod authority;
 mod command;
 mod config;
 mod confinement;

@@ -13,6 +13,7 @@ use hyper_util::rt::{TokioExecutor, TokioIo};
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
 use tokio::net::UnixListener;
 
+use crate::authority::tolerant;
 use crate::protocol::{self, Announcements, Configuration, Manifests, Support, frame, parse_timeout, read_stream};
 use crate::workspace::{Order, Workspace};
 use crate::{Config, Environment, Error, Limits, Result};
@@ -71,7 +72,10 @@ impl Server {
                 async move { Ok::<_, Infallible>(respond(server.answer(request).await)) }
             });
             let builder = hyper::server::conn::http2::Builder::new(TokioExecutor::new());
-            tokio::spawn(builder.serve_connection(TokioIo::new(stream), service));
+            let (incoming, outgoing) = stream.into_split();
+            tokio::spawn(
+                builder.serve_connection(TokioIo::new(tokio::io::join(tolerant(incoming), outgoing)), service),
+            );
         }
     }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tiphys_model::{Manifest, SourceType};
+use tiphys_model::{Manifest, Source, SourceType};
 use tiphys_snapshot::Remotes;
 
 use crate::context::Context;
@@ -13,7 +13,7 @@ use crate::trace::{Recorder, Trace};
 use crate::{Error, Job, Limits, select};
 
 /// Renderers recurse over their input. Only the part that is touched takes memory.
-pub(crate) const STACK: usize = 256 << 20;
+pub const STACK: usize = 256 << 20;
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Outcome {
@@ -77,11 +77,23 @@ pub fn render_local(
 ) -> Result<Vec<String>, Error> {
     let recorder = Recorder::default();
     let mut sink = |object| Ok(write(object));
-    stacker::grow(STACK, || render_into(job, remotes, limits, &recorder, &mut sink)).map(|(_, warnings)| warnings)
+    stacker::grow(STACK, || render_into(job, remotes, limits, &recorder, &mut sink, select::render))
+        .map(|(_, warnings)| warnings)
 }
 
 /// Needs a stack of [`STACK`].
 pub(crate) fn run(job: &Job, remotes: &dyn Remotes, limits: &Limits, recorder: &Recorder) -> Outcome {
+    run_with(job, remotes, limits, recorder, select::render)
+}
+
+/// As [`run`], with `render` in place of the built-in renderers.
+pub(crate) fn run_with(
+    job: &Job,
+    remotes: &dyn Remotes,
+    limits: &Limits,
+    recorder: &Recorder,
+    render: impl FnOnce(&Source, &Context) -> Result<SourceType, Error>,
+) -> Outcome {
     let (mut manifests, mut json) = (Vec::new(), Vec::new());
     let mut keep = |Object { value, file, line, generated }| {
         json.clear();
@@ -90,7 +102,7 @@ pub(crate) fn run(job: &Job, remotes: &dyn Remotes, limits: &Limits, recorder: &
         manifests.push(Manifest { json: text.into(), file, line: line.try_into().unwrap_or(0), generated });
         Ok(json.len())
     };
-    let ending = match render_into(job, remotes, limits, recorder, &mut keep) {
+    let ending = match render_into(job, remotes, limits, recorder, &mut keep, render) {
         Ok((source_type, warnings)) => Ending::Done(Output { manifests, source_type, warnings }),
         Err(error) => Ending::Failed(error),
     };
@@ -103,6 +115,7 @@ fn render_into(
     limits: &Limits,
     recorder: &Recorder,
     write: &mut dyn FnMut(Object) -> Result<usize, Error>,
+    render: impl FnOnce(&Source, &Context) -> Result<SourceType, Error>,
 ) -> Result<(SourceType, Vec<String>), Error> {
     let mut written = 0;
     let sink: Sink = &mut |object| {
@@ -110,6 +123,9 @@ fn render_into(
         limits.check_output(written)
     };
     let context = Context::new(job, remotes, limits, recorder, sink);
-    let source_type = select::render(&job.source, &context)?;
+    let source_type = match &job.task {
+        Some(task) => task.run(&job.source, &context)?,
+        None => render(&job.source, &context)?,
+    };
     Ok((source_type, context.into_warnings()))
 }

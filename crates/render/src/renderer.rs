@@ -5,6 +5,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use parking_lot::Mutex;
+use tiphys_model::SourceType;
+use tiphys_plugins::{Plugins, Roster};
 use tiphys_snapshot::{Fetched, Remote, RemoteError, Remotes};
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
@@ -18,7 +20,10 @@ use crate::{Error, Fetcher, Job, Limits, Rendered, Reuse};
 
 /// Renders sources and remembers the results. Clones share the cache and the workers.
 #[derive(Clone)]
-pub struct Renderer(Arc<Shared>);
+pub struct Renderer {
+    shared: Arc<Shared>,
+    plugins: Option<Arc<Plugins>>,
+}
 
 struct Shared {
     limits: Limits,
@@ -45,18 +50,44 @@ impl Renderer {
     }
 
     fn new(limits: Limits, workers: Option<Arc<Pool>>) -> Self {
-        Self(Arc::new(Shared { limits, cache: Cache::new(limits.cache).into(), flights: Flights::default(), workers }))
+        let shared = Shared { limits, cache: Cache::new(limits.cache).into(), flights: Flights::default(), workers };
+        Self { shared: Arc::new(shared), plugins: None }
+    }
+
+    /// Offers each source to `plugins` before the built-in renderers.
+    pub fn with_plugins(self, plugins: Plugins) -> Self {
+        Self { plugins: Some(Arc::new(plugins)), ..self }
     }
 
     /// While the inputs are unchanged this gives the same `Arc`, or the same error, without rendering. If the future is
     /// dropped, a running render still finishes and is cached, and one that waits for a worker is given up.
     pub async fn render(&self, job: Job, fetcher: Arc<dyn Fetcher>) -> Result<Arc<Rendered>, Error> {
         let recipe = Recipe::of(&job)?;
-        if let Some(entry) = self.0.find(recipe, &job, &*fetcher).await.filter(|entry| serves(entry, &job)) {
+        let roster = self.plugins.as_ref().filter(|_| job.task.is_none()).map_or(Ok(None), |plugins| plugins.roster());
+        // Cached apart, so that a plugin that looks at every commit does not make other renderers run at each.
+        if let Some(roster) = roster.map_err(|error| Error::new(error).transient())? {
+            let offered =
+                self.cached(recipe.for_plugins(roster.id), job.clone(), fetcher.clone(), Some(roster)).await?;
+            if offered.source_type == SourceType::Plugin {
+                return Ok(offered);
+            }
+        }
+        self.cached(recipe, job, fetcher, None).await
+    }
+
+    /// The result of the plugins in `roster`, or without one of the built-in renderers.
+    async fn cached(
+        &self,
+        recipe: Recipe,
+        job: Job,
+        fetcher: Arc<dyn Fetcher>,
+        roster: Option<Arc<Roster>>,
+    ) -> Result<Arc<Rendered>, Error> {
+        if let Some(entry) = self.shared.find(recipe, &job, &*fetcher).await.filter(|entry| serves(entry, &job)) {
             return entry.result.clone();
         }
         let (caller, _present) = oneshot::channel();
-        let render = self.0.clone().render_in_turn(recipe, Arc::new(job), fetcher, caller);
+        let render = self.shared.clone().render_in_turn(recipe, Arc::new(job), fetcher, roster, caller);
         tokio::spawn(render).await.map_err(interrupted)?
     }
 }
@@ -65,7 +96,7 @@ fn serves(entry: &Entry, job: &Job) -> bool {
     job.reuse == Reuse::Allowed && !entry.is_due(Instant::now())
 }
 
-fn interrupted(_: tokio::task::JoinError) -> Error {
+pub(crate) fn interrupted(_: tokio::task::JoinError) -> Error {
     Error::new("the render was interrupted by a fault in Tiphys or by its shutdown")
 }
 
@@ -85,6 +116,7 @@ impl Shared {
         recipe: Recipe,
         job: Arc<Job>,
         fetcher: Arc<dyn Fetcher>,
+        roster: Option<Arc<Roster>>,
         caller: Caller,
     ) -> Result<Arc<Rendered>, Error> {
         let likeness = || self.cache.lock().likeness(recipe, &job);
@@ -100,9 +132,10 @@ impl Shared {
         if let Some(entry) = previous.as_ref().filter(|entry| serves(entry, &job)) {
             return entry.result.clone();
         }
-        let outcome = match &self.workers {
-            Some(pool) => pool.run(job.clone(), fetcher, caller).await?,
-            None => run_here(job.clone(), fetcher, self.limits).await?,
+        let outcome = match (roster, &self.workers) {
+            (Some(roster), _) => crate::plugin::run(&roster, job.clone(), &*fetcher, self.limits).await?,
+            (None, Some(pool)) => pool.run(job.clone(), fetcher, caller).await?,
+            (None, None) => run_here(job.clone(), fetcher, self.limits).await?,
         };
         let entry = Entry::new(outcome, &job, &self.limits, previous.as_deref(), Instant::now());
         let result = entry.result.clone();
@@ -115,7 +148,7 @@ impl Shared {
 
 async fn run_here(job: Arc<Job>, fetcher: Arc<dyn Fetcher>, limits: Limits) -> Result<Outcome, Error> {
     let remotes = Blocking(fetcher, Handle::current());
-    let run = move || stacker::grow(STACK, || outcome::run(&job, &remotes, &limits, &Recorder::default()));
+    let run = move || stacker::maybe_grow(STACK, STACK, || outcome::run(&job, &remotes, &limits, &Recorder::default()));
     tokio::task::spawn_blocking(run).await.map_err(interrupted)
 }
 

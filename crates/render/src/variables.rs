@@ -23,6 +23,10 @@ impl Variable {
         [Name, Namespace, Project, Revision, ShortRevision, ShortRevision8, RepoUrl, Path, TargetRevision].into_iter()
     }
 
+    pub fn named(name: &str) -> Option<Self> {
+        Self::all().find(|variable| variable.name() == name)
+    }
+
     pub fn name(self) -> &'static str {
         match self {
             Self::Name => "ARGOCD_APP_NAME",
@@ -60,12 +64,17 @@ pub fn without_substitution(text: &str) -> String {
 
 /// Replaces `$NAME` and `${NAME}`. `$$` is a dollar sign, and an unknown name is nothing.
 pub(crate) fn substitute<'a>(text: &str, mut value_of: impl FnMut(Variable) -> &'a str) -> String {
+    expand(text, |name| Variable::named(name).map(&mut value_of))
+}
+
+/// As [`substitute`], for any names.
+pub(crate) fn expand<T: AsRef<str>>(text: &str, mut value_of: impl FnMut(&str) -> Option<T>) -> String {
     let (mut out, mut rest) = (String::with_capacity(text.len()), text);
     while let Some((before, after)) = rest.split_once('$') {
         let (name, tail) = split_name(after).unwrap_or(("$", after));
         out.push_str(before);
-        out.push_str(match Variable::all().find(|variable| variable.name() == name) {
-            Some(variable) => value_of(variable),
+        out.push_str(match &value_of(name) {
+            Some(value) => value.as_ref(),
             None if name == "$" => "$",
             None => "",
         });

@@ -5,5 +5,7 @@ mod directory;
 mod helm;
 mod jsonnet;
 mod kustomize;
+mod plugins;
 mod selection;
 mod support;
+mod tanka;

@@ -29,7 +29,6 @@ async fn the_path_must_be_a_folder_of_the_repository() {
 #[tokio::test]
 async fn what_cannot_be_done_is_named() {
     for (source, expected) in [
-        (json!({"plugin": {}}), "error: source.plugin: config management plugins are not supported"),
         (
             json!({"helm": {"releaseName": "a"}, "directory": {"recurse": true}}),
             "error: the source has settings for helm and directory; keep only one",

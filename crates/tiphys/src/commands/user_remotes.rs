@@ -1,7 +1,7 @@
 //! Remote bases and charts for commands that a user runs, fetched with that user's SSH keys.
 
-use std::cell::LazyCell;
 use std::io;
+use std::sync::LazyLock;
 use std::time::Instant;
 
 use tiphys_snapshot::{Fetched, Remote, RemoteError, Remotes};
@@ -10,13 +10,13 @@ use tokio::runtime::{Builder, Runtime};
 
 pub struct UserRemotes {
     /// Most renders fetch nothing, and so start no runtime.
-    client: LazyCell<io::Result<(Runtime, Sources, Access)>>,
+    client: LazyLock<io::Result<(Runtime, Sources, Access)>>,
     started: Instant,
 }
 
 impl UserRemotes {
     pub fn new() -> Self {
-        Self { client: LazyCell::new(client), started: Instant::now() }
+        Self { client: LazyLock::new(client), started: Instant::now() }
     }
 }
 
