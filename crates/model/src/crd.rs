@@ -8,6 +8,13 @@ use serde_json::{Value, json};
 use crate::names::GROUP;
 use crate::{AppProject, Application, ApplicationSet};
 
+/// It is inside the schema, so it goes when another program's definition replaces ours.
+const SIGNATURE: &str = "Defined by Tiphys";
+
+pub fn is_our_crd(crd: &Value) -> bool {
+    crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"]["title"] == SIGNATURE
+}
+
 pub fn crds() -> Vec<Value> {
     let column = |name, path, priority| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
     let columns = [
@@ -50,11 +57,12 @@ fn crd<T: JsonSchema>(short_name: &str, mut version: Value) -> Value {
     })
 }
 
-fn structural_schema<T: JsonSchema>() -> Value {
+pub fn structural_schema<T: JsonSchema>() -> Value {
     let mut settings = SchemaSettings::draft07().for_serialize().with_transform(RecursiveTransform(simplify));
     settings.inline_subschemas = true;
     settings.meta_schema = None;
     let mut schema = settings.into_generator().into_root_schema_for::<T>().to_value();
+    schema["title"] = SIGNATURE.into();
     let properties = &mut schema["properties"];
     properties["apiVersion"] = json!({"type": "string"});
     properties["kind"] = json!({"type": "string"});

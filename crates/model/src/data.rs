@@ -11,6 +11,9 @@ use crate::Time;
 
 /// Declares structs in Kubernetes' JSON convention: camel case, null as absent, and empty fields left out. The fields
 /// under `required` are always written, and the CRD demands them.
+///
+/// Another crate needs `use tiphys_model::data;` at its root.
+#[macro_export]
 macro_rules! data {
     ($(
         $(#[$meta:meta])*
@@ -38,13 +41,11 @@ macro_rules! data {
     )*};
 }
 
-pub(crate) fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
-pub(crate) fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(
-    from: D,
-) -> Result<T, D::Error> {
+pub fn null_as_default<'de, D: Deserializer<'de>, T: Default + Deserialize<'de>>(from: D) -> Result<T, D::Error> {
     Ok(Option::deserialize(from)?.unwrap_or_default())
 }
 

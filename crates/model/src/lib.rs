@@ -1,7 +1,8 @@
 //! Argo CD's resource types as plain data, their CRDs, and the identity of Kubernetes objects. No I/O.
 
 #[macro_use]
-mod data;
+#[doc(hidden)]
+pub mod data;
 
 mod application;
 mod application_set;
@@ -17,7 +18,7 @@ mod time;
 
 pub use application::*;
 pub use application_set::*;
-pub use crd::crds;
+pub use crd::{crds, is_our_crd, structural_schema};
 pub use data::{AnyObject, IntOrString, Metadata, Strings, unmodelled_fields};
 pub use health::{Health, HealthStatus};
 pub use object::{KindId, Manifest, ObjectExt, ObjectKey, parse_json};
