@@ -123,3 +123,24 @@ impl<'a> Workspace<'a> {
         command::output(command, started, self.limits.output).await
     }
 }
+
+#[tokio::test]
+async fn parameters_are_announced_in_the_bytes_that_argo_cd_sends() {
+    let file = r#"
+        kind: ConfigManagementPlugin
+        metadata: {name: a}
+        spec:
+          generate: {command: [echo]}
+          parameters:
+            static: [{name: s, itemType: string, required: true, map: {A: b}}]
+            dynamic: {command: [echo, '[{"name": "d", "collectionType": "array", "array": ["x"]}]']}"#;
+    let config = Config::parse("plugin.yaml", file).unwrap();
+    let files = tiphys_snapshot::MemoryTree::of([("a", "")]).unwrap();
+    let tar_gz = tiphys_snapshot::checkout::pack(&files, "", 4096).unwrap().tar_gz.into();
+    let limits = Limits { deadline: std::time::Duration::MAX, output: 4096, repository: 4096 };
+    let order = Order { tar_gz, folder: ".".into(), environment: Environment::default(), limits };
+    let workspace = Workspace::new(&config, None, std::env::temp_dir(), order).await.unwrap();
+    let sent =
+        crate::protocol::frame(&crate::protocol::Announcements { parameters: workspace.parameters().await.unwrap() });
+    assert_eq!(sent, b"\0\0\0\0&\n\r\n\x01d2\x05arrayB\x01x\n\x15\n\x01s \x01*\x06stringJ\x06\n\x01A\x12\x01b"[..]);
+}

@@ -74,14 +74,15 @@ pub(crate) fn render_if_environment(source: &Source, children: &[Child], context
     let spec = context.resolve("spec.json");
     let layout = if context.files.kind(&spec)? == Some(Kind::File) {
         let written: Value = serde_json::from_slice(&context.files.read(&spec)?).unwrap_or_default();
-        if written["kind"].as_str().is_some_and(|kind| kind != "Environment") {
+        // A manifest may have that name by chance.
+        if written["apiVersion"].as_str().is_some_and(|version| !version.to_lowercase().contains("tanka.dev")) {
             return Ok(false);
         }
         Some(Layout::find(&context.files, &context.folder)?)
     } else {
         Layout::find_in_project(&context.files, &context.folder)?
     };
-    layout.map_or(Ok(false), |layout| emit(&layout, &settings, context, |tanka| tanka.load_if_any(&layout, "")))
+    layout.map_or(Ok(false), |layout| emit(&layout, &settings, context, |tanka| tanka.load_if_any(&layout)))
 }
 
 fn settings(context: &Context) -> Settings {

@@ -131,3 +131,37 @@ fn write_entries(archive: &mut tar::Archive<impl Read>, folder: &Path, modes: Mo
     };
     links.iter().find(escapes).map_or(Ok(()), |(name, _)| Err(snapshot::Error::Outside(name.clone()).into()))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Entries are names, each with its target if it is a link. Names are written raw, as the builder refuses unsafe ones.
+    fn outcome(entries: &[(&str, &str)], most_bytes: u64) -> String {
+        let mut builder = tar::Builder::new(GzEncoder::new(Vec::new(), Compression::fast()));
+        for (name, target) in entries {
+            let mut header = header(if target.is_empty() { EntryType::Regular } else { EntryType::Symlink }, 0o755, 0);
+            header.as_old_mut().name[..name.len()].copy_from_slice(name.as_bytes());
+            header.set_link_name_literal(target).unwrap();
+            header.set_cksum();
+            builder.append(&header, io::empty()).unwrap();
+        }
+        let outer = tempfile::tempdir().unwrap();
+        let inner = outer.path().join("inner");
+        fs::create_dir(&inner).unwrap();
+        let result = extract(&builder.into_inner().unwrap().finish().unwrap(), &inner, Modes::Plain, most_bytes);
+        assert_eq!(fs::read_dir(&outer).unwrap().count(), 1, "{entries:?} wrote outside");
+        let mode = |()| format!("{:o}", fs::metadata(inner.join(entries[0].0)).unwrap().permissions().mode() & 0o777);
+        result.map_or_else(|error| error.to_string(), mode)
+    }
+
+    #[test]
+    fn nothing_is_written_outside_and_no_link_leads_there() {
+        assert_eq!(outcome(&[("link", "a/b"), ("a/b", "")], 1 << 20), "644");
+        assert!(outcome(&[("a", ""); 40], 10_000).contains("limit of 10000 bytes"));
+        assert!(outcome(&[("up", ".."), ("up/a", "")], 1 << 20).contains("exists"));
+        for entries in [&[("../a", "")][..], &[("up", "..")], &[("a/here", ".."), ("up", "a/here/..")]] {
+            assert!(outcome(entries, 1 << 20).contains("outside"), "{entries:?}");
+        }
+    }
+}

@@ -88,17 +88,23 @@ impl<'a> Tanka<'a> {
 
     /// The one environment of an entry file, or of its inline ones that whose name is or contains `name`.
     pub fn load(&self, layout: &Layout, name: &str) -> Result<Loaded> {
-        self.load_if_any(layout, name)?.ok_or_else(|| {
+        self.choose(layout, name, "")?.ok_or_else(|| {
             Error::at(layout.relative(&layout.entry), "no spec.json is beside it, and its result holds no Environment")
         })
     }
 
-    /// As [`load`](Self::load), but `None` for Jsonnet that is no Tanka environment at all.
-    pub fn load_if_any(&self, layout: &Layout, name: &str) -> Result<Option<Loaded>> {
+    /// For Jsonnet that may have nothing to do with Tanka. Other operators have a kind `Environment` too, so here an
+    /// inline one must be of Tanka's API group.
+    pub fn load_if_any(&self, layout: &Layout) -> Result<Option<Loaded>> {
+        self.choose(layout, "", "tanka.dev/")
+    }
+
+    fn choose(&self, layout: &Layout, name: &str, group: &str) -> Result<Option<Loaded>> {
         if let Some(environment) = self.spec(layout)? {
             return Ok(Some(Loaded { data: self.run(layout, Some(&environment), None)?, environment }));
         }
-        let mut found = self.run(layout, None, Some(&format!("({INLINE}).choose(main, {})", Value::from(name))))?;
+        let script = format!("({INLINE}).choose(main, {}, '{group}')", Value::from(name));
+        let mut found = self.run(layout, None, Some(&script))?;
         let mut chosen = found["chosen"].take();
         if let Some(fields) = chosen.as_object_mut() {
             let data = fields.remove("data").unwrap_or_default();

@@ -13,8 +13,8 @@ local nameOf(environment) = std.toString(std.get(std.get(environment, 'metadata'
   list(main):: [environment { data:: super.data } for environment in within(main)],
 
   // An exact name wins over those that only contain it.
-  choose(main, name)::
-    local all = within(main);
+  choose(main, name, group)::
+    local all = [environment for environment in within(main) if std.startsWith(environment.apiVersion, group)];
     local exact = [environment for environment in all if nameOf(environment) == name];
     local matching =
       if name == '' then all

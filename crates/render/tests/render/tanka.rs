@@ -57,7 +57,12 @@ async fn a_source_selects_an_environment_by_path_or_by_variable() {
 #[tokio::test]
 async fn jsonnet_that_is_no_environment_stays_a_directory() {
     let manifest = r#"{"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "spec"}}"#;
-    for (more, expected) in [(&[][..], "plain"), (&[("app/plain/spec.json", manifest)], "plain spec")] {
+    let foreign = "{ apiVersion: 'example.com/v1', kind: 'Environment', metadata: { name: 'foreign' } }";
+    for (more, expected) in [
+        (&[][..], "plain"),
+        (&[("app/plain/spec.json", manifest)], "plain spec"),
+        (&[("app/plain/main.jsonnet", foreign)], "foreign"),
+    ] {
         let rendered = render(project(json!({"path": "app/plain"}), more)).await;
         assert_eq!(rendered.as_ref().unwrap().source_type, SourceType::Directory);
         assert_eq!(summary(rendered), expected);
