@@ -7,14 +7,12 @@ use std::time::Instant;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tiphys_model::{KindId, ObjectKey, Strings};
-use tiphys_plan::Tracking;
+use tiphys_plan::{Mark, Tracking};
 use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::live::Watched;
-use crate::{
-    Client, Credentials, Discovery, Error, KindView, Live, Observer, Registration, Resource, registration, watch,
-};
+use crate::{Client, Discovery, Error, KindView, Live, Observer, Registration, Resource, watch};
 
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
@@ -40,21 +38,9 @@ impl Cluster {
         Self { registration, tracking, hub, observer, client, discovery, discovering, watches }
     }
 
-    pub(crate) async fn client(&self) -> Result<&Client, Error> {
-        let connect =
-            async || match self.registration.credentials.as_ref().map_err(|cause| Error::Refused(cause.clone()))? {
-                Credentials::Hub => Ok(self.hub.clone()),
-                Credentials::Kubeconfig(kubeconfig) => {
-                    match registration::config(kubeconfig, self.hub.config()).await {
-                        Ok(config) => Ok(Client::new(config)),
-                        Err(cause) => Err(Error::Refused(format!(
-                            "the Secret of cluster {}: {cause}",
-                            self.registration.identity.server
-                        ))),
-                    }
-                }
-            };
-        self.client.get_or_try_init(connect).await
+    /// For reading. Writes go through a [`Door`](crate::Door).
+    pub async fn client(&self) -> Result<&Client, Error> {
+        self.client.get_or_try_init(|| self.registration.connect(&self.hub)).await
     }
 
     /// The kinds as they were at `since` or later. While nothing changes it is the same `Arc`.
@@ -109,12 +95,6 @@ impl Cluster {
     }
 
     fn start(&self, client: &Client, resource: &Arc<Resource>) -> Vec<(Arc<Watched>, AbortOnDropHandle<()>)> {
-        let listed = &self.registration.namespaces;
-        let namespaces = match resource.namespaced {
-            true if !listed.is_empty() => listed.clone(),
-            false if !self.registration.cluster_resources => Vec::new(),
-            _ => vec![String::new()],
-        };
         let start = |namespace: String| {
             let path = resource.collection(&namespace);
             let watched =
@@ -123,7 +103,7 @@ impl Cluster {
             let task = tokio::spawn(watch::follow(client.clone(), path, move |event| sink.receive(event)));
             (watched, AbortOnDropHandle::new(task))
         };
-        namespaces.into_iter().map(start).collect()
+        self.registration.namespaces_for(resource).into_iter().map(start).collect()
     }
 
     /// Ends `user`'s use of every kind but those in `still`, and the watches that nobody uses any more.
@@ -162,10 +142,29 @@ impl Cluster {
         namespace: &str,
         is_managed: impl Fn(&str) -> bool,
     ) -> Result<Vec<ObjectKey>, Error> {
+        let mut strays = Vec::new();
+        let consider = |key, mark: Option<Mark>, has_owner: bool| {
+            if !has_owner && !mark.is_some_and(|mark| is_managed(&mark.application)) {
+                strays.push(key);
+            }
+        };
+        self.survey(resource, namespace, consider).await?;
+        Ok(strays)
+    }
+
+    /// Lists a kind in a namespace once, or in all if it is empty. `visit` gets each object's key, its mark, and
+    /// whether it has an owner reference.
+    pub async fn survey(
+        &self,
+        resource: &Resource,
+        namespace: &str,
+        mut visit: impl FnMut(ObjectKey, Option<Mark>, bool),
+    ) -> Result<(), Error> {
         #[derive(Default, Deserialize)]
         #[serde(default, rename_all = "camelCase")]
         struct Metadata {
             name: String,
+            namespace: String,
             labels: Strings,
             annotations: Strings,
             owner_references: Vec<serde::de::IgnoredAny>,
@@ -174,18 +173,15 @@ impl Cluster {
         struct Head {
             metadata: Metadata,
         }
-        let mut strays = Vec::new();
         let consider = |json: &str| {
             let Ok(Head { metadata }) = serde_json::from_str(json) else { return };
-            let key = ObjectKey::new(&resource.kind.group, &resource.kind.kind, namespace, &metadata.name);
+            let key = ObjectKey::new(&resource.kind.group, &resource.kind.kind, &metadata.namespace, &metadata.name);
             let (labels, annotations) = (&metadata.labels, &metadata.annotations);
             let mark = self.tracking.read(&key, |name| Some(labels.get(name)?), |name| Some(annotations.get(name)?));
-            if metadata.owner_references.is_empty() && !mark.is_some_and(|mark| is_managed(&mark.application)) {
-                strays.push(key);
-            }
+            visit(key, mark, !metadata.owner_references.is_empty());
         };
         watch::list(self.client().await?, &resource.collection(namespace), METADATA_LIST, consider).await?;
-        Ok(strays)
+        Ok(())
     }
 }
 

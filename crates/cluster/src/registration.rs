@@ -9,6 +9,8 @@ use tiphys_model::ObjectExt;
 use tiphys_model::names::{IN_CLUSTER_NAME, IN_CLUSTER_SERVER};
 use tiphys_plan::ClusterIdentity;
 
+use crate::{Client, Error};
+
 const AWS_COMMAND: &str = "argocd-k8s-auth";
 
 /// Which credential commands a cluster Secret may run.
@@ -63,6 +65,26 @@ impl Registration {
             credentials: credentials(&identity, &text("config"), policy)
                 .map_err(|cause| format!("cluster Secret {secret}: {cause}")),
             identity,
+        }
+    }
+
+    /// Where to look for objects of a kind. The empty name stands for everywhere.
+    pub fn namespaces_for(&self, resource: &crate::Resource) -> Vec<String> {
+        match resource.namespaced {
+            true if !self.namespaces.is_empty() => self.namespaces.clone(),
+            false if !self.cluster_resources => Vec::new(),
+            _ => vec![String::new()],
+        }
+    }
+
+    /// Makes no request yet.
+    pub async fn connect(&self, hub: &Client) -> Result<Client, Error> {
+        let refused = |cause| Error::Refused(format!("the Secret of cluster {}: {cause}", self.identity.server));
+        match self.credentials.as_ref().map_err(|cause| Error::Refused(cause.clone()))? {
+            Credentials::Hub => Ok(hub.clone()),
+            Credentials::Kubeconfig(kubeconfig) => {
+                config(kubeconfig, hub.config()).await.map(Client::new).map_err(refused)
+            }
         }
     }
 

@@ -30,25 +30,33 @@ pub(crate) struct Record {
     pub consignment: Option<Arc<Consignment>>,
 }
 
+/// An Application, and what in its spec we cannot honour. `None` if not even its metadata can be read.
+pub fn read_application(object: &Value) -> Option<(Application, Option<String>)> {
+    match Application::deserialize(object) {
+        Ok(app) => {
+            let unknown = unmodelled_fields("spec", &object["spec"], &serde_json::to_value(&app.spec).ok()?);
+            let unknown = app.spec.source_hydrator.as_ref().map_or(unknown, |_| vec!["spec.sourceHydrator".into()]);
+            Some((app, (!unknown.is_empty()).then(|| format!("{} is not supported", unknown.join(", ")))))
+        }
+        Err(cause) => {
+            let metadata = Deserialize::deserialize(&object["metadata"]).ok()?;
+            let status = Deserialize::deserialize(&object["status"]).unwrap_or_default();
+            let app = Application { metadata, status, ..Application::default() };
+            Some((app, Some(format!("cannot read this Application: {cause}"))))
+        }
+    }
+}
+
+/// The name in an Application's marks.
+pub fn instance_name(control_namespace: &str, namespace: &str, name: &str) -> String {
+    if namespace == control_namespace { name.into() } else { format!("{namespace}_{name}") }
+}
+
 impl Record {
     pub fn new(json: &str) -> Option<Self> {
         let mut object = parse_json(json).ok()?;
         object.get_mut("metadata")?.as_object_mut()?.remove("managedFields");
-        let (app, unsupported) = match Application::deserialize(&object) {
-            Ok(app) => {
-                let unknown = unmodelled_fields("spec", &object["spec"], &serde_json::to_value(&app.spec).ok()?);
-                let unknown = app.spec.source_hydrator.as_ref().map_or(unknown, |_| vec!["spec.sourceHydrator".into()]);
-                (app, (!unknown.is_empty()).then(|| format!("{} is not supported", unknown.join(", "))))
-            }
-            Err(cause) => {
-                let metadata = Deserialize::deserialize(&object["metadata"]).ok()?;
-                let status = Deserialize::deserialize(&object["status"]).unwrap_or_default();
-                (
-                    Application { metadata, status, ..Application::default() },
-                    Some(format!("cannot read this Application: {cause}")),
-                )
-            }
-        };
+        let (app, unsupported) = read_application(&object)?;
         let owners = Owners::deserialize(&object["metadata"]["ownerReferences"]).unwrap_or_default();
         Some(Self { app, json: object.to_string().into(), unsupported, owners, consignment: None })
     }
@@ -164,7 +172,7 @@ impl Directory {
     }
 
     pub fn name_of(&self, namespace: &str, name: &str) -> String {
-        if namespace == self.control_namespace { name.into() } else { format!("{namespace}_{name}") }
+        instance_name(&self.control_namespace, namespace, name)
     }
 
     pub fn get(&self, name: &str) -> Option<Arc<Delivery>> {

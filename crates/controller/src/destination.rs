@@ -112,12 +112,8 @@ impl Engine {
             Some(given) => (&given.cluster, given.project.clone()),
             None => (setup.cluster(destination, app.spec.project_name())?, setup.project(app.spec.project_name())?),
         };
-        if record.consignment.is_none() && *home != self.config.namespace && !project.admits_applications_from(home) {
-            let message = format!(
-                "Applications in namespace {home} may not use project '{}'; list it in sourceNamespaces",
-                project.name
-            );
-            return Err(Problem::spec(message));
+        if record.consignment.is_none() && *home != self.config.namespace {
+            project.check_applications_from(home).map_err(Problem::spec)?;
         }
         project.admits_destination(&registration.identity, &destination.namespace).map_err(Problem::spec)?;
         let account = || project.service_account(&registration.identity.server, &destination.namespace, home);

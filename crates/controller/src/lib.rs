@@ -2,6 +2,7 @@
 //! the status. It serves no HTTP.
 
 mod automation;
+mod addons;
 mod background;
 mod claims;
 mod comparer;
@@ -26,10 +27,14 @@ mod setup;
 mod target;
 mod writer;
 
+pub use addons::AddonOptions;
 pub use consignment::{Consignment, Keeper};
+pub use delivery::{instance_name, read_application};
 pub use engine::{Config, Engine, StartError};
 pub use hub::applications_path;
+pub use problem::{Cause, Problem};
 pub use rehearsal::{Change, Rehearsal};
+pub use setup::Setup;
 
 /// Enough for the deepest object that an API server accepts. Only the pages that are used take memory.
 pub const STACK_BYTES: usize = 64 << 20;

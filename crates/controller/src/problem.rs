@@ -4,13 +4,13 @@ use tiphys_model::names::condition;
 /// Why an Application cannot be compared or synced just now.
 #[derive(Clone, Debug, thiserror::Error)]
 #[error("{message}")]
-pub(crate) struct Problem {
+pub struct Problem {
     pub cause: Cause,
     pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Cause {
+pub enum Cause {
     /// The Application, its project or the settings must change.
     Spec,
     /// The destination is not registered.

@@ -36,7 +36,11 @@ pub(crate) fn read_secret(object: Value) -> Option<Secret> {
     let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
     let data = object["data"].as_object().into_iter().flatten().filter_map(decode);
     let cluster = (kind == "cluster").then(|| Cluster::from_secret(&object));
-    (!kind.is_empty() || object.name() == SECRET_SETTINGS).then(|| Secret { kind: kind.into(), data: data.collect(), cluster })
+    (!kind.is_empty() || object.name() == SECRET_SETTINGS).then(|| Secret {
+        kind: kind.into(),
+        data: data.collect(),
+        cluster,
+    })
 }
 
 pub(crate) fn read_config_map(mut object: Value) -> Option<Strings> {
@@ -50,7 +54,7 @@ pub(crate) fn read_project(object: Value) -> Option<AppProject> {
 
 /// One consistent view of it all. Each change makes a new one.
 #[derive(Clone)]
-pub(crate) struct Setup {
+pub struct Setup {
     pub settings: Result<Arc<Settings>, String>,
     pub raw_settings: Arc<Strings>,
     pub checks: Arc<Checks>,
@@ -62,12 +66,32 @@ pub(crate) struct Setup {
     pub clusters: Arc<Vec<Arc<Registration>>>,
     /// The same clusters, as generators see them.
     pub fleet: Arc<[Cluster]>,
+    /// Those of both that are not from cluster Secrets. They come last.
+    pub(crate) others: Arc<Vec<(Cluster, Arc<Registration>)>>,
     repository_secrets: Arc<Vec<(String, bool, SecretData)>>,
-    trust: Arc<(String, Strings)>,
+    pub(crate) trust: Arc<(String, Strings)>,
     project_repositories: Arc<BTreeMap<String, Vec<String>>>,
 }
 
 impl Setup {
+    /// What a control namespace with these Secrets, ConfigMaps and AppProjects says. Of namesakes, the last counts.
+    pub fn from_objects(objects: impl IntoIterator<Item = Value>, exec: &ExecPolicy) -> Self {
+        let (mut secrets, mut maps, mut projects) = (BTreeMap::new(), BTreeMap::new(), BTreeMap::new());
+        for object in objects {
+            let name = object.name().to_owned();
+            match object["kind"].text() {
+                "Secret" => secrets.extend(read_secret(object).map(|secret| (name, secret))),
+                "ConfigMap" => maps.extend(read_config_map(object).map(|data| (name, data))),
+                _ => projects.extend(read_project(object).map(|project| (name, project))),
+            }
+        }
+        let mut setup = Self::empty();
+        setup.set_config_maps(&maps);
+        setup.set_secrets(&secrets, exec);
+        setup.set_projects(&projects);
+        setup
+    }
+
     pub fn empty() -> Self {
         Self {
             settings: Settings::new(&Strings::new()).map(Arc::new),
@@ -79,6 +103,7 @@ impl Setup {
             projects: Arc::default(),
             clusters: Arc::default(),
             fleet: Arc::default(),
+            others: Arc::default(),
             repository_secrets: Arc::default(),
             trust: Arc::default(),
             project_repositories: Arc::default(),
@@ -108,7 +133,7 @@ impl Setup {
         self.make_keyring();
     }
 
-    pub fn set_secrets(&mut self, secrets: &BTreeMap<String, Secret>, exec: &ExecPolicy) {
+    pub(crate) fn set_secrets(&mut self, secrets: &BTreeMap<String, Secret>, exec: &ExecPolicy) {
         let of_kind = |kind| secrets.iter().filter(move |(_, secret)| secret.kind == kind);
         let registrations =
             of_kind("cluster").map(|(name, secret)| Registration::from_secret(name, &secret.data, exec));
@@ -126,6 +151,8 @@ impl Setup {
         }
         self.clusters = Arc::new(clusters);
         self.fleet = Cluster::and_hub(secrets.values().filter_map(|secret| secret.cluster.clone()).collect()).into();
+        let others = std::mem::take(&mut self.others);
+        self.set_others(others.to_vec());
 
         let mut scoped = BTreeMap::<String, Vec<String>>::new();
         for (_, secret) in of_kind("repository") {
@@ -145,6 +172,13 @@ impl Setup {
         let webhooks = secrets.get(SECRET_SETTINGS).map(|secret| WebhookSecrets::from_settings(&secret.data));
         self.webhook_secrets = Arc::new(webhooks.unwrap_or_default());
         self.make_keyring();
+    }
+
+    pub(crate) fn set_others(&mut self, others: Vec<(Cluster, Arc<Registration>)>) {
+        let (seen, registrations): (Vec<_>, Vec<_>) = others.iter().cloned().unzip();
+        let old = std::mem::replace(&mut self.others, Arc::new(others)).len();
+        self.clusters = Arc::new([&self.clusters[..self.clusters.len() - old], &registrations].concat());
+        self.fleet = [&self.fleet[..self.fleet.len() - old], &seen].concat().into();
     }
 
     fn make_keyring(&mut self) {

@@ -1,15 +1,15 @@
 //! From an Application's sources to its desired objects: fetch, render, place.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Instant;
 
 use futures::future::{BoxFuture, FutureExt, try_join_all};
 use parking_lot::Mutex;
 use tiphys_cluster::Discovery;
-use tiphys_model::names::{annotation, condition};
-use tiphys_model::{Application, Condition, KindId, Manifest, NamespaceMetadata, Source, SourceType};
+use tiphys_model::names::condition;
+use tiphys_model::{Application, Condition, KindId, Manifest, Source, SourceType};
 use tiphys_plan::{Desired, Placement, SyncOptions, digest, operation};
+use tiphys_render::sources::{self, remote};
 use tiphys_render::{AppFacts, Fetcher, Job, Rendered, Reuse};
 use tiphys_snapshot::{Fetched, Remote, RemoteError};
 use tiphys_source::Access;
@@ -53,31 +53,6 @@ pub(crate) struct Order<'a> {
     pub reuse: Reuse,
 }
 
-fn remote(source: &Source, revision: &str) -> Remote {
-    let (url, revision) = (source.repo_url.clone(), revision.to_owned());
-    if !source.chart.is_empty() {
-        Remote::Chart { repository: url, name: source.chart.clone(), version: revision }
-    } else if url.starts_with("oci://") {
-        Remote::Oci { url, revision }
-    } else {
-        Remote::Git { url, revision }
-    }
-}
-
-fn check(source: &Source, scope: &Scope) -> Result<(), String> {
-    if source.repo_url.is_empty() {
-        return Err("a source needs a repoURL".into());
-    }
-    if !source.chart.is_empty() && !source.reference.is_empty() {
-        return Err("a chart cannot be a ref source".into());
-    }
-    if source.path.is_empty() && source.chart.is_empty() && source.reference.is_empty() {
-        return Err("a source needs a path, a chart or a ref".into());
-    }
-    let project = &scope.door.project;
-    project.admits_source(&source.repo_url, scope.setup.repositories_of(&project.name))
-}
-
 /// Fetches for one source's render, and notes what it asked for.
 struct Errand {
     engine: Arc<Engine>,
@@ -90,6 +65,11 @@ impl Fetcher for Errand {
         self.asked.lock().push(remote.clone());
         let (engine, access) = (self.engine.clone(), self.access.clone());
         async move { Ok(engine.fetch(&remote, &access).await?) }.boxed()
+    }
+
+    fn git_login(&self, url: String) -> BoxFuture<'static, Result<Option<tiphys_render::GitLogin>, RemoteError>> {
+        let (engine, access) = (self.engine.clone(), self.access.clone());
+        async move { Ok(engine.config.sources.git_login(&url, &access).await?) }.boxed()
     }
 }
 
@@ -172,11 +152,13 @@ impl Engine {
         scope: &Scope,
         asked: &Arc<Mutex<Vec<Remote>>>,
     ) -> Result<Target, Problem> {
-        if order.sources.is_empty() {
-            return Err(Problem::spec("an Application needs a source"));
-        }
-        order.sources.iter().try_for_each(|(source, _)| check(source, scope)).map_err(Problem::spec)?;
+        let sources = || order.sources.iter().map(|(source, _)| *source);
+        sources::check(sources()).map_err(Problem::spec)?;
         let project = &scope.door.project.name;
+        let own = scope.setup.repositories_of(project);
+        sources()
+            .try_for_each(|source| scope.door.project.admits_source(&source.repo_url, own))
+            .map_err(Problem::spec)?;
         let (rules, setup) = (scope.door.project.clone(), scope.setup.clone());
         let admits = move |url: &str| rules.admits_source(url, setup.repositories_of(&rules.name)).is_ok();
         let access = scope.setup.keyring.access(project).limited_to(Arc::new(admits));
@@ -191,26 +173,19 @@ impl Engine {
         let (fetched, discovery) =
             futures::try_join!(try_join_all(fetches.collect::<Vec<_>>()), scope.site.discovery())?;
 
-        let pairs = || order.sources.iter().map(|(source, _)| *source).zip(&fetched);
-        let mut refs = BTreeMap::new();
-        for (source, fetched) in pairs().filter(|(source, _)| !source.reference.is_empty()) {
-            if refs.insert(source.reference.clone(), fetched.clone()).is_some() {
-                return Err(Problem::spec(format!("several sources have the ref {}", source.reference)));
-            }
-        }
         let namespace = &order.app.spec.destination.namespace;
         let facts =
             AppFacts { name: delivery.name.to_string(), namespace: namespace.clone(), project: project.clone() };
+        let complete = |job| Job {
+            app: facts.clone(),
+            cluster: scope.site.capabilities(&discovery),
+            settings: scope.setup.raw_settings.clone(),
+            reuse: order.reuse,
+            ..job
+        };
+        let jobs = sources::jobs(sources().zip(&fetched), complete).map_err(Problem::spec)?;
         let mut renders = Vec::new();
-        for (source, fetched) in pairs() {
-            let job = (!source.path.is_empty() || !source.chart.is_empty()).then(|| Job {
-                refs: refs.clone(),
-                app: facts.clone(),
-                cluster: scope.site.capabilities(&discovery),
-                settings: scope.setup.raw_settings.clone(),
-                reuse: order.reuse,
-                ..Job::new(source.clone(), fetched.clone())
-            });
+        for (source, job) in sources().zip(jobs) {
             let errand = Errand {
                 engine: self.clone(),
                 access: access_for(source).borrowing_from(&source.repo_url),
@@ -226,15 +201,14 @@ impl Engine {
         let said = rendered.iter().flatten().flat_map(|rendered| &rendered.warnings);
         let mut warnings: Vec<_> = said.map(|warning| Condition::new(condition::RENDER, warning)).collect();
         warnings.extend(prepared.desired.warnings.iter().cloned());
-        Ok(Target {
-            prepared,
-            warnings,
-            revisions: fetched.into_iter().map(|fetched| fetched.revision).collect(),
-            source_types: rendered
-                .iter()
-                .map(|rendered| rendered.as_ref().map_or(SourceType::None, |r| r.source_type))
-                .collect(),
-        })
+        let revisions: Vec<_> = fetched.into_iter().map(|fetched| fetched.revision).collect();
+        let source_types: Vec<_> =
+            rendered.iter().map(|rendered| rendered.as_ref().map_or(SourceType::None, |r| r.source_type)).collect();
+        if order.reuse == Reuse::Allowed {
+            tiphys_plan::check_source_types(order.app, &revisions, &source_types)
+                .map_err(|cause| Problem::new(Cause::Fetch, cause))?;
+        }
+        Ok(Target { prepared, warnings, revisions, source_types })
     }
 
     /// A source that only lends its files has no job.
@@ -270,24 +244,11 @@ fn prepare<'a>(
     (content, manifests): (u64, impl Iterator<Item = &'a Manifest> + Clone),
     discovery: Arc<Discovery>,
 ) -> Result<Arc<Prepared>, Problem> {
-    let no_metadata = NamespaceMetadata::default();
-    let metadata = app.spec.sync_policy.managed_namespace_metadata.as_ref().unwrap_or(&no_metadata);
-    let placement = Placement {
-        application: &delivery.name,
-        server: &scope.identity().server,
-        namespace: &app.spec.destination.namespace,
-        settings: &scope.settings,
-        is_namespaced: &|kind: &KindId| {
-            discovery.at_any_version(kind).ok().flatten().map(|resource| resource.namespaced)
-        },
-        keep_generated: app.metadata.annotations.get(annotation::ROTATE_GENERATED).is_none_or(|value| value != "true"),
-        create_namespace: options.create_namespace().then_some(metadata),
-    };
-    let inputs = digest((
-        content,
-        (scope.setup.settings_version, placement.server, placement.namespace, placement.keep_generated),
-        placement.create_namespace.map(|metadata| (&metadata.labels, &metadata.annotations)),
-    ));
+    let is_namespaced =
+        |kind: &KindId| discovery.at_any_version(kind).ok().flatten().map(|resource| resource.namespaced);
+    let placement =
+        Placement::of(&delivery.name, app, options, &scope.identity().server, &scope.settings, &is_namespaced);
+    let inputs = digest((content, scope.setup.settings_version, placement.digest()));
     let mut kept = delivery.prepared.lock();
     if let Some(known) = kept.iter().find(|known| known.inputs == inputs && Arc::ptr_eq(&known.discovery, &discovery)) {
         return Ok(known.clone());

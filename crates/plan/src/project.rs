@@ -148,8 +148,9 @@ impl Project {
     /// For a namespace other than the control namespace.
     pub fn check_applications_from(&self, namespace: &str) -> Result<(), String> {
         let name = &self.name;
-        let refusal =
-            || format!("Applications in namespace {namespace} may not use project '{name}'; list it in sourceNamespaces");
+        let refusal = || {
+            format!("Applications in namespace {namespace} may not use project '{name}'; list it in sourceNamespaces")
+        };
         self.admits_applications_from(namespace).then_some(()).ok_or_else(refusal)
     }
 

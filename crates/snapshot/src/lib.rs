@@ -4,8 +4,10 @@
 //! any later tree in which the same look-ups give the same answers.
 
 pub mod archive;
+pub mod checkout;
 mod disk;
 mod memory;
+mod past;
 pub mod path;
 mod reads;
 mod remote;

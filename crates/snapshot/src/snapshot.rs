@@ -6,6 +6,7 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use crate::disk::Disk;
+use crate::past::Past;
 use crate::reads::{Question, Reads};
 use crate::store::{ContentId, EntryKind, Store};
 use crate::tree::Tree;
@@ -81,6 +82,14 @@ impl Snapshot {
     /// The whole local disk, for commands that a user runs on their own files.
     pub fn disk() -> Self {
         Self { files: Arc::new(Disk), reads: Arc::default() }
+    }
+
+    /// The disk, with the canonical `folder`, which holds the tree `now`, holding `then` instead.
+    pub fn disk_as_of(folder: std::path::PathBuf, then: &Self, now: &Self) -> Self {
+        Self {
+            files: Arc::new(Past { folder, then: then.files.clone(), now: now.files.clone() }),
+            reads: Arc::default(),
+        }
     }
 
     /// The same files with an empty record of their own.

@@ -84,6 +84,25 @@ impl Repository {
         fs::write(&file, content).with_context(|| format!("cannot write {}", file.display()))
     }
 
+    /// Writes `examples/fleet`, with this repository's URL in place of the one that it calls its own.
+    pub fn copy_example_fleet(&self) -> Result<()> {
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/fleet");
+        let mut ahead = vec![PathBuf::new()];
+        while let Some(path) = ahead.pop() {
+            if example.join(&path).is_dir() {
+                for entry in fs::read_dir(example.join(&path))? {
+                    ahead.push(path.join(entry?.file_name()));
+                }
+                continue;
+            }
+            match String::from_utf8(fs::read(example.join(&path))?) {
+                Ok(text) => self.write(path, text.replace("https://git.example.com/fleet.git", &self.url))?,
+                Err(binary) => self.write(path, binary.as_bytes())?,
+            }
+        }
+        Ok(())
+    }
+
     /// Removes a file or a folder from the work tree.
     pub fn remove(&self, path: &str) -> Result<()> {
         self.git(&["rm", "-r", "--quiet", "--force", "--", path]).map(drop)

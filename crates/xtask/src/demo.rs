@@ -9,12 +9,10 @@ use anyhow::{Result, ensure};
 use serde_json::Value;
 use tiphys_testbed::{Cluster, Controller, GitServer, Installation, Repository, Testbed, eventually};
 
-use crate::cargo::{tiphys_binary, workspace};
+use crate::cargo::tiphys_binary;
 
 const NAMESPACE: &str = "argocd";
 const APPLICATION: &str = "argoproj.io/v1alpha1/Application";
-/// What the example's manifests call their own repository.
-const EXAMPLE_URL: &str = "https://git.example.com/fleet.git";
 const GREETING_FILE: &str = "shop/base/settings.yaml";
 const OLD_GREETING: &str = "Welcome";
 const NEW_GREETING: &str = "Ahoy";
@@ -34,7 +32,7 @@ pub fn run(ending: Ending) -> Result<()> {
     eprintln!("Committing examples/fleet to a local Git repository");
     let git = GitServer::start()?;
     let repository = git.repository("fleet")?;
-    copy_into(&repository, &workspace().join("examples/fleet"), Path::new(""))?;
+    repository.copy_example_fleet()?;
     let commit = repository.commit("Describe the fleet")?;
 
     eprintln!("Starting Tiphys on the hub");
@@ -54,22 +52,6 @@ pub fn run(ending: Ending) -> Result<()> {
             demo.follow_commits(commit)
         }
     }
-}
-
-fn copy_into(repository: &Repository, example: &Path, folder: &Path) -> Result<()> {
-    for entry in fs::read_dir(example.join(folder))? {
-        let entry = entry?;
-        let path = folder.join(entry.file_name());
-        if entry.file_type()?.is_dir() {
-            copy_into(repository, example, &path)?;
-            continue;
-        }
-        match String::from_utf8(fs::read(entry.path())?) {
-            Ok(text) => repository.write(path, text.replace(EXAMPLE_URL, &repository.url))?,
-            Err(binary) => repository.write(path, binary.as_bytes())?,
-        }
-    }
-    Ok(())
 }
 
 struct Demo<'a> {

@@ -5,7 +5,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use tiphys_model::{DirectorySource, Source};
-use tiphys_render::{Capabilities, Job, render_local};
+use tiphys_render::{Capabilities, Job, Limits, render_local};
 use tiphys_snapshot::{Fetched, Snapshot};
 
 use super::render_limits::SizeLimits;
@@ -13,11 +13,12 @@ use super::user_remotes::UserRemotes;
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// A folder of manifests, a file, a chart or a kustomization
+    /// A folder of manifests, a file, a chart, a kustomization or a Tanka environment
     path: String,
-    /// The destination namespace, as a chart's .Release.Namespace and $ARGOCD_APP_NAMESPACE
-    #[arg(long, short, default_value = "default")]
-    namespace: String,
+    /// The destination namespace, as a chart's .Release.Namespace and $ARGOCD_APP_NAMESPACE [default: default; for a
+    /// fleet it is the control namespace, argocd]
+    #[arg(long, short)]
+    pub namespace: Option<String>,
     /// The Kubernetes version that charts see
     #[arg(long, value_name = "VERSION")]
     kube_version: Option<String>,
@@ -53,9 +54,15 @@ struct DirectoryFlags {
     exclude: Option<String>,
 }
 
+impl Arguments {
+    pub fn limits(&self) -> Limits {
+        self.limits.over(Limits::default())
+    }
+}
+
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let limits = arguments.limits.over(Default::default());
-    let job = job(arguments)?;
+    let limits = arguments.limits();
+    let job = job(arguments, "default")?;
     // Nothing is printed until all is rendered: half a stream, piped to `kubectl apply --prune`, would delete the rest.
     let mut stream = String::new();
     let warnings = render_local(&job, &UserRemotes::new(), &limits, |object| {
@@ -69,14 +76,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-fn job(arguments: Arguments) -> anyhow::Result<Job> {
+pub fn job(arguments: Arguments, default_namespace: &str) -> anyhow::Result<Job> {
     let DirectoryFlags { recurse, include, exclude } = arguments.directory;
     let (include, exclude) = (include.unwrap_or_default(), exclude.unwrap_or_default());
     let directory = Some(DirectorySource { recurse, include, exclude, ..Default::default() });
     let source = Source { path: arguments.path, directory, ..Default::default() };
     let mut job = Job::new(source, Fetched { snapshot: Snapshot::disk(), revision: String::new() });
     job.app.name = arguments.app_name.unwrap_or_default();
-    job.app.namespace = arguments.namespace;
+    job.app.namespace = arguments.namespace.unwrap_or_else(|| default_namespace.into());
     let kube_version = arguments.kube_version.unwrap_or_default();
     job.cluster = Arc::new(Capabilities { kube_version, api_versions: arguments.api_versions });
     arguments.helm.apply(&mut job)?;

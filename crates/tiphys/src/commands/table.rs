@@ -1,6 +1,8 @@
 //! Plain columns for the terminal.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
+
+pub use tiphys_preview::printable;
 
 pub fn print<const N: usize>(
     out: &mut impl Write,
@@ -18,7 +20,6 @@ pub fn print<const N: usize>(
     Ok(())
 }
 
-/// Text from a cluster, on one line and with nothing that a terminal would obey.
-pub fn printable(text: &str) -> String {
-    text.replace(char::is_control, " ")
+pub fn has_colour() -> bool {
+    io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none()
 }

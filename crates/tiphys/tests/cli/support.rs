@@ -1,4 +1,4 @@
-use std::process::Command;
+use std::process::{Command, Output};
 
 pub const TIPHYS: &str = env!("CARGO_BIN_EXE_tiphys");
 
@@ -17,9 +17,14 @@ pub fn tiphys(files: &[(&str, &str)], arguments: &[&str]) -> Ran {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
     }
-    let output = Command::new(TIPHYS).args(arguments).current_dir(&folder).output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    Command::new(TIPHYS).args(arguments).current_dir(&folder).output().unwrap().into()
+}
+
+impl From<Output> for Ran {
+    fn from(output: Output) -> Self {
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        Self { code: output.status.code().unwrap(), stdout: text(output.stdout), stderr: text(output.stderr) }
+    }
 }
 
 /// A ConfigMap as `tiphys render` prints it.

@@ -1,6 +1,6 @@
 //! `diff`: the controller's own comparison, run here and read-only.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Context;
@@ -12,7 +12,7 @@ use tiphys_controller::{Change, Engine};
 use super::exit_code;
 use super::store::Store;
 use crate::commands::hub::EngineFlags;
-use crate::commands::table::printable;
+use crate::commands::table::{has_colour, printable};
 
 const AT_ONCE: usize = 32;
 
@@ -32,9 +32,9 @@ pub struct Arguments {
 }
 
 pub async fn run(store: Store, arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let engine = Engine::observe(store.hub, arguments.engine.config(&store.namespace)).await?;
+    let engine = Engine::observe(store.hub, arguments.engine.config(&store.namespace, None)?).await?;
     let names = if arguments.all { engine.application_names() } else { arguments.names };
-    let colour = std::io::stdout().is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let colour = has_colour();
     let (mut differing, mut failed) = (0, 0);
     let rehearsals: Vec<_> = names.iter().map(|name| engine.rehearse(name)).collect();
     let mut rehearsals = futures::stream::iter(rehearsals).buffered(AT_ONCE);
@@ -58,7 +58,7 @@ pub async fn run(store: Store, arguments: Arguments) -> anyhow::Result<ExitCode>
     Ok(exit_code(failed == 0 && !(arguments.exit_code && differing > 0)))
 }
 
-fn unified(application: &str, change: &Change, colour: bool) -> String {
+pub fn unified(application: &str, change: &Change, colour: bool) -> String {
     let yaml = |object: &Value| if object.is_null() { String::new() } else { tiphys_yaml::to_string(object) };
     let (live, desired) = (yaml(&change.live), yaml(&change.desired));
     let body = TextDiff::configure()

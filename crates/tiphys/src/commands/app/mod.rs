@@ -8,7 +8,9 @@ mod wait;
 
 use std::process::ExitCode;
 
+pub(super) use self::diff::unified;
 use self::store::Store;
+use super::exit_code;
 use super::hub::{HubFlags, block_on};
 
 #[derive(clap::Args)]
@@ -56,8 +58,4 @@ pub fn run(Arguments { command, hub }: Arguments) -> anyhow::Result<ExitCode> {
             Command::Wait(arguments) => wait::run(&store, &arguments).await,
         }
     })
-}
-
-fn exit_code(success: bool) -> ExitCode {
-    if success { ExitCode::SUCCESS } else { ExitCode::FAILURE }
 }
