@@ -49,7 +49,7 @@ impl Shared {
     }
 }
 
-/// A request that changed, or tried to change, an object. Dry runs are not counted.
+/// A request that changed, or tried to change, an object. Dry runs and reviews, which store nothing, are not counted.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Write {
     pub verb: String,
@@ -142,7 +142,8 @@ impl Cluster {
             let event: Value = serde_json::from_str(line)?;
             let is_dry_run =
                 text(&event["requestURI"]).contains("dryRun=") || event["requestObject"]["dryRun"].is_array();
-            if event["user"]["username"] == user && !is_dry_run {
+            let is_review = text(&event["objectRef"]["resource"]).ends_with("reviews");
+            if event["user"]["username"] == user && !is_dry_run && !is_review {
                 let target = |field: &str| text(&event["objectRef"][field]).to_owned();
                 writes.push(Write {
                     verb: text(&event["verb"]).to_owned(),
@@ -184,10 +185,12 @@ impl Cluster {
     }
 
     pub(crate) fn start_controller_manager(&self) -> Result<()> {
+        let signing_key = self.shared.scratch.path().join("service-account-signing-key-file");
         let mut command = Command::new(programs::find("kube-controller-manager")?);
         command
             .arg(path_flag("kubeconfig", &self.kubeconfig))
-            .args(["--controllers=garbage-collector-controller,namespace-controller"])
+            .args(["--controllers=garbage-collector-controller,namespace-controller,serviceaccount-token-controller"])
+            .arg(path_flag("service-account-private-key-file", &signing_key))
             .args(["--leader-elect=false", "--secure-port=0"]);
         *self.controller_manager.lock() = Some(Process::start(&command, &self.file("controller-manager.log"))?);
         Ok(())

@@ -5,6 +5,7 @@
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
+use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus, Stdio};
@@ -90,7 +91,9 @@ pub struct Scratch {
 
 impl Scratch {
     pub fn new() -> Result<Self> {
-        let path = tempfile::Builder::new().prefix("tiphys-").tempdir()?.keep();
+        // Private, since it holds keys and tokens.
+        let path =
+            tempfile::Builder::new().prefix("tiphys-").permissions(PermissionsExt::from_mode(0o700)).tempdir()?.keep();
         let remover = guard(REMOVE_AFTERWARDS).arg(&path).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
         Ok(Self { path, remover })
     }

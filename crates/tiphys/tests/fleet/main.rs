@@ -1,0 +1,28 @@
+//! The real binary, delivering from real Git repositories to real API servers.
+
+#![allow(clippy::unwrap_used, clippy::panic)]
+
+mod addons;
+mod case;
+mod clusters;
+mod commands;
+mod credentials;
+mod generated;
+mod hooks;
+mod install;
+mod manifests;
+mod objects;
+mod options;
+mod ownership;
+mod plugins;
+mod preview;
+mod program;
+mod projects;
+mod registration;
+mod safety;
+mod secrets;
+mod sets;
+mod settings;
+mod takeover;
+mod terraform;
+mod webhooks;
