@@ -53,7 +53,7 @@ impl Call {
         Self::patch(path, "application/merge-patch+json", patch)
     }
 
-    pub(crate) fn patch(path: String, content_type: &'static str, patch: &Value) -> Self {
+    pub fn patch(path: String, content_type: &'static str, patch: &Value) -> Self {
         Self { content_type, ..Self::with_body(Method::PATCH, path, patch) }
     }
 

@@ -45,7 +45,7 @@ pub struct Discovery {
 }
 
 impl Discovery {
-    pub(crate) async fn fetch(client: &Client) -> Result<Self, Error> {
+    pub async fn fetch(client: &Client) -> Result<Self, Error> {
         let get = async |path: &str, accept| client.json::<Value>(&Call::get(path.into()).accepting(accept)).await;
         let (version, core, groups) =
             futures::try_join!(get("/version", "application/json"), get("/api", AGGREGATED), get("/apis", AGGREGATED))?;

@@ -265,7 +265,9 @@ impl Pass<'_> {
         let sources = attempt.state.sync_result.as_ref().map(|result| result.all_sources());
         let is_same_order =
             revisions == Some(&current.target.revisions) && sources == Some(self.ledger.app.spec.all_sources());
-        if is_same_order || pinned.target.desired().digest == current.target.desired().digest {
+        // A consignment has only its latest manifests, so what is pinned always looks current.
+        let is_pinned = self.ledger.stored.consignment.is_none();
+        if is_same_order || (is_pinned && pinned.target.desired().digest == current.target.desired().digest) {
             return false;
         }
         let plan = Plan::sync(&pinned.comparison, &operation::request(&self.ledger.app, &attempt.state));

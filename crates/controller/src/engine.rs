@@ -14,6 +14,7 @@ use tiphys_source::{Sources, WebhookSecrets};
 use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::addons::{AddonOptions, Addons};
 use crate::background::Pace;
 use crate::delivery::{Delivery, Directory};
 use crate::destination::Sites;
@@ -35,6 +36,7 @@ pub struct Config {
     pub renderer: Renderer,
     /// The most Applications that one set may generate.
     pub most_set_applications: usize,
+    pub addons: AddonOptions,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -64,6 +66,7 @@ pub struct Engine {
     pub(crate) sites: Mutex<Sites>,
     pub(crate) repositories: Repositories,
     pub(crate) sets: Sets,
+    pub(crate) addons: Addons,
     pub(crate) events: Events,
     pub(crate) pace: Pace,
     /// It runs from the hub's CRDs and control namespace, and so can be uninstalled.
@@ -104,6 +107,7 @@ impl Engine {
         engine.spawn(engine.clone().send_events(events));
         engine.spawn(engine.clone().poll());
         engine.spawn(engine.clone().keep_sets());
+        engine.keep_addons();
         engine.spawn(engine.clone().release_projects());
         Ok(engine)
     }
@@ -111,6 +115,7 @@ impl Engine {
     async fn connect(hub: Client, config: Config) -> Result<(Arc<Self>, mpsc::Receiver<Event>), StartError> {
         let (engine, waiting) = Self::new(hub, config, true);
         engine.load().await.inspect_err(|_| engine.stop())?;
+        engine.load_listed_clusters().await.inspect_err(|_| engine.stop())?;
         Ok((engine, waiting))
     }
 
@@ -125,6 +130,7 @@ impl Engine {
             sites: Mutex::default(),
             repositories: Repositories::new(),
             sets: Sets::default(),
+            addons: Addons::default(),
             pace: Pace::new(),
             changes: AtomicU64::new(0),
             tasks: Mutex::default(),
@@ -182,14 +188,15 @@ impl Engine {
     }
 }
 
+pub(crate) fn is_ready(pod: &Value) -> bool {
+    pod["status"]["conditions"].items().iter().any(|c| c["type"] == "Ready" && c["status"] == "True")
+}
+
 async fn ensure_alone(hub: &Client, namespace: &str) -> Result<(), StartError> {
     let path = format!("/api/v1/namespaces/{}/pods?labelSelector={}", encode(namespace), encode(ARGO_CD_CONTROLLER));
     let pods: Value =
         hub.json(&Call::get(path)).await.map_err(|cause| StartError::Hub { what: "pods".into(), cause })?;
-    let is_ready = |pod: &&Value| {
-        pod["status"]["conditions"].items().iter().any(|c| c["type"] == "Ready" && c["status"] == "True")
-    };
-    match pods["items"].items().iter().find(is_ready) {
+    match pods["items"].items().iter().find(|pod| is_ready(pod)) {
         Some(pod) => Err(StartError::ArgoCdIsRunning { namespace: namespace.into(), pod: pod.name().into() }),
         None => Ok(()),
     }

@@ -10,13 +10,19 @@ pub(crate) struct Mirror<T> {
     pub items: BTreeMap<String, T>,
     listing: Option<BTreeMap<String, T>>,
     loaded: bool,
+    key: fn(&Value) -> String,
     /// What to keep of an object, if it matters at all.
     read: fn(Value) -> Option<T>,
 }
 
 impl<T: PartialEq> Mirror<T> {
     pub fn new(read: fn(Value) -> Option<T>) -> Self {
-        Self { items: BTreeMap::new(), listing: None, loaded: false, read }
+        Self { items: BTreeMap::new(), listing: None, loaded: false, key: |object| object.name().into(), read }
+    }
+
+    /// Its items are known by `namespace/name`.
+    pub fn across_namespaces(read: fn(Value) -> Option<T>) -> Self {
+        Self { key: |object| format!("{}/{}", object.namespace(), object.name()), ..Self::new(read) }
     }
 
     /// Returns whether `items` changed. A listing counts only once it is whole.
@@ -34,7 +40,7 @@ impl<T: PartialEq> Mirror<T> {
             }
         };
         let object = parse_json(json).unwrap_or_default();
-        let name = object.name().to_owned();
+        let name = (self.key)(&object);
         let item = if present { (self.read)(object) } else { None };
         let is_news = self.listing.is_none() && self.items.get(&name) != item.as_ref();
         let items = self.listing.as_mut().unwrap_or(&mut self.items);

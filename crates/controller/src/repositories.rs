@@ -147,6 +147,7 @@ impl Engine {
         }
         self.sets.moved(|remote| moved.contains(remote));
         self.sets.announce(None);
+        self.addons.followers.pushed(push);
         self.note_change();
         let concerned =
             all.iter().filter(|delivery| delivery.remotes.lock().iter().any(|remote| moved.contains(remote)));

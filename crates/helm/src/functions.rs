@@ -12,7 +12,8 @@ use crate::toml;
 
 const LOOKUP_WARNING: &str = "the chart calls lookup, which finds nothing: templates cannot read the cluster";
 
-pub(crate) static ALL: LazyLock<Functions> = LazyLock::new(|| Functions::sprig().clone().with(FUNCTIONS));
+pub(crate) static ALL: LazyLock<Functions> =
+    LazyLock::new(|| Functions::sprig().clone().with(FUNCTIONS).with(CONVERSIONS));
 
 const FUNCTIONS: &[Function] = &[
     Function::new("include", &[Str, Any], |run, a| Ok(run.include(a[0].bytes(), &a[1])?.into())),
@@ -27,6 +28,10 @@ const FUNCTIONS: &[Function] = &[
         Ok(Map::default().into())
     }),
     Function::new("getHostByName", &[Str], |_, _| Ok("".into())),
+];
+
+/// To and from YAML, JSON and TOML.
+pub const CONVERSIONS: &[Function] = &[
     Function::new("toYaml", &[Any], |run, a| yaml_fragment(run, &a[0])),
     Function::new("toYamlPretty", &[Any], |run, a| {
         Ok(without_last_break(&tiphys_yaml::to_pretty_string(&plain_data(&a[0], &mut run.walk())?)))

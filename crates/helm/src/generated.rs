@@ -80,7 +80,7 @@ fn compare(objects: &mut [Object], others: &[Object]) {
 }
 
 /// Adds the smallest parts in which the two differ. A key that only one side has is such a part.
-fn differences(ours: &Json, theirs: &Json, pointer: &str, found: &mut BTreeSet<String>) {
+pub fn differences(ours: &Json, theirs: &Json, pointer: &str, found: &mut BTreeSet<String>) {
     match (ours, theirs) {
         _ if ours == theirs => {}
         (Json::Object(our_fields), Json::Object(their_fields)) => {

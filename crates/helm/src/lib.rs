@@ -32,6 +32,8 @@ pub use cache::Cache;
 
 pub use download::download;
 pub use error::Error;
+pub use functions::CONVERSIONS;
+pub use generated::differences;
 pub use options::Options;
 pub use set::{Typing, split_assignments};
 pub use tiphys_gotemplate::Limits;

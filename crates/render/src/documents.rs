@@ -72,7 +72,7 @@ fn has_keys(text: &str, keys: &[&str]) -> bool {
     keys.iter().all(|key| text.contains(&format!("{key}:")) || text.contains(&format!("\"{key}\":")))
 }
 
-fn json_documents(path: &str, text: &str, context: &Context) -> Result<Vec<Document>, Error> {
+pub(crate) fn json_documents(path: &str, text: &str, context: &Context) -> Result<Vec<Document>, Error> {
     let lines_in = |part: &str| memchr::memchr_iter(b'\n', part.as_bytes()).count();
     if let Some(at) = too_deep_at(text, context.limits.nesting) {
         return Err(Error::at(path, 1 + lines_in(&text[..at]), context.limits.yaml().too_deep()));

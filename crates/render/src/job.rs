@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use tiphys_model::{Manifest, Source, SourceType};
 use tiphys_snapshot::{ContentId, Fetched, Remote, RemoteError};
 
+use crate::Task;
+
 /// One source of one Application.
 #[derive(Clone)]
 pub struct Job {
@@ -21,13 +23,15 @@ pub struct Job {
     /// The data of `argocd-cm`. Renderers see only its `helm.`, `kustomize.` and `jsonnet.` keys.
     pub settings: Arc<BTreeMap<String, String>>,
     pub reuse: Reuse,
+    /// Takes the place of choosing a tool as Argo CD does.
+    pub task: Option<Task>,
 }
 
 impl Job {
     /// A job with no Application and no cluster.
     pub fn new(source: Source, fetched: Fetched) -> Self {
         let (refs, app, cluster, settings) = Default::default();
-        Self { source, fetched, refs, app, cluster, settings, reuse: Reuse::Allowed }
+        Self { source, fetched, refs, app, cluster, settings, reuse: Reuse::Allowed, task: None }
     }
 }
 
@@ -59,7 +63,15 @@ pub enum Reuse {
 /// is reused, so nobody gets content that they could not fetch.
 pub trait Fetcher: Send + Sync {
     fn fetch(&self, remote: Remote) -> BoxFuture<'static, Result<Fetched, RemoteError>>;
+
+    /// The Application's login at `url`, for a plugin with `provideGitCreds`.
+    fn git_login(&self, _url: String) -> BoxFuture<'static, Result<Option<GitLogin>, RemoteError>> {
+        Box::pin(std::future::ready(Ok(None)))
+    }
 }
+
+/// A user and a password.
+pub type GitLogin = (String, secrecy::SecretString);
 
 #[derive(Debug)]
 pub struct Rendered {

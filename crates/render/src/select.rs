@@ -5,7 +5,7 @@ use tiphys_snapshot::{Child, EntryKind, Kind};
 
 use crate::context::Context;
 use crate::overrides::overridden;
-use crate::{Error, directory};
+use crate::{Error, directory, plugin, tanka};
 
 pub(crate) fn render(source: &Source, context: &Context) -> Result<SourceType, Error> {
     let source = without_empty_blocks(source.clone());
@@ -29,17 +29,24 @@ pub(crate) fn render(source: &Source, context: &Context) -> Result<SourceType, E
         Some(_) => SourceType::Directory,
         None => detected_type(&children, context),
     };
+    if source_type == SourceType::Directory && tanka::render_if_environment(&source, &children, context)? {
+        return Ok(SourceType::Plugin);
+    }
     match source_type {
         SourceType::Helm => crate::helm::render(&source.helm.unwrap_or_default(), context)?,
         SourceType::Kustomize => crate::kustomize::render(&source.kustomize.unwrap_or_default(), context)?,
-        SourceType::Plugin => return Err(Error::new("source.plugin: config management plugins are not supported")),
+        SourceType::Plugin => match source.plugin.unwrap_or_default() {
+            block if tanka::is_meant(&block, &children) => tanka::render_plugin(&block, context)?,
+            // Configured plugins have had their turn, and would have said why not.
+            block => return Err(plugin::not_found(&block, &[])),
+        },
         SourceType::Directory | SourceType::None => directory::render(&source.directory.unwrap_or_default(), context)?,
     }
     Ok(source_type)
 }
 
 /// `helm: {}` and its like say nothing about the type.
-fn without_empty_blocks(mut source: Source) -> Source {
+pub(crate) fn without_empty_blocks(mut source: Source) -> Source {
     source.helm.take_if(|block| **block == Default::default());
     source.kustomize.take_if(|block| **block == Default::default());
     source.directory.take_if(|block| *block == Default::default());

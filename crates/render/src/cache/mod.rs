@@ -26,8 +26,13 @@ pub(crate) struct Recipe(ContentId);
 
 impl Recipe {
     pub fn of(job: &Job) -> Result<Self, Error> {
-        let source = serde_json::to_vec(&job.source).map_err(Error::new)?;
+        let source = serde_json::to_vec(&(&job.source, &job.task)).map_err(Error::new)?;
         Ok(Self(ContentId::of([&source[..]].into_iter().chain(job.refs.keys().map(String::as_bytes)))))
+    }
+
+    /// The recipe for asking these plugins about the same source.
+    pub fn for_plugins(self, roster: ContentId) -> Self {
+        Self(ContentId::of([self.0.0, roster.0]))
     }
 
     /// Leaves the revision out, so that each commit's entry replaces the last one's.

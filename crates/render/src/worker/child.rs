@@ -62,6 +62,7 @@ fn take_orders(parent: &Arc<Parent>, watchdog: &Watchdog, limits: &Limits) -> io
             cluster: order.cluster,
             settings: Arc::new(order.settings),
             reuse: Reuse::Never,
+            task: order.task,
         };
         let recorder = watchdog.begin();
         watchdog.end(outcome::run(&job, &ThroughParent(parent, &files), limits, &recorder))?;

@@ -49,6 +49,7 @@ impl<'a> Conversation<'a> {
         let refs = job.refs.iter().map(|(name, fetched)| Ok((name.clone(), stores.lend(fetched)?)));
         let order = Order {
             source: serde_json::to_string(&job.source).map_err(Error::new)?,
+            task: job.task.clone(),
             own,
             refs: refs.collect::<Result<_, RemoteError>>()?,
             app: job.app.clone(),

@@ -21,6 +21,7 @@ pub(super) const LANE_TIMES: [Duration; 2] = [Duration::from_millis(300), Durati
 pub(super) struct Order {
     /// As JSON, since its optional fields need a format that names them.
     pub source: String,
+    pub task: Option<crate::Task>,
     pub own: TreeHandle,
     pub refs: BTreeMap<String, TreeHandle>,
     pub app: AppFacts,

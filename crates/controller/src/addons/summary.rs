@@ -1,0 +1,72 @@
+//! A ClusterSummary: where a profile's delivery to one cluster keeps its inventory and tells how it is doing.
+
+use http::Method;
+use serde_json::json;
+use tiphys_addons::names::{CONFIG_GROUP, SUMMARY_LABEL, summaries_path};
+use tiphys_addons::status::{ClusterSummary, SummarySpec, SummaryStatus};
+use tiphys_addons::{PairId, delivery};
+use tiphys_cluster::{Call, Client, Error, watch};
+use tiphys_model::Application;
+use tiphys_model::names::FIELD_MANAGER;
+
+pub(super) struct Summary {
+    pub status: SummaryStatus,
+    /// As the delivery last reported it.
+    pub app: Application,
+    stored: Option<SummaryStatus>,
+}
+
+pub(super) async fn list(hub: &Client) -> Result<Vec<ClusterSummary>, Error> {
+    let mut all = Vec::new();
+    watch::list(hub, &summaries_path(), "application/json", |json| all.extend(serde_json::from_str(json).ok())).await?;
+    Ok(all)
+}
+
+impl Summary {
+    pub fn new(pair: &PairId, stored: Option<SummaryStatus>) -> Self {
+        let status = stored.clone().unwrap_or_default();
+        Self { app: delivery::restore(pair, status.delivery.as_ref()), status, stored }
+    }
+
+    /// Writes, unless nothing has changed.
+    pub async fn save(&mut self, hub: &Client, pair: &PairId) -> Result<(), Error> {
+        if self.stored.as_ref() == Some(&self.status) {
+            return Ok(());
+        }
+        let spec = SummarySpec {
+            profile_kind: pair.profile.kind().into(),
+            profile_name: pair.profile.name.clone(),
+            cluster_type: pair.cluster.kind,
+            cluster_namespace: pair.cluster.namespace.clone(),
+            cluster_name: pair.cluster.name.clone(),
+        };
+        let object = json!({
+            "apiVersion": format!("{CONFIG_GROUP}/v1beta1"), "kind": "ClusterSummary",
+            "metadata": {"name": pair.summary_name(), "labels": {SUMMARY_LABEL: "true"}},
+            "spec": spec, "status": self.status,
+        });
+        let path = format!("{}?fieldManager={FIELD_MANAGER}&force=true", path(pair));
+        // Sveltos's own CRD refuses our fields, so no inventory is ever lost in silence.
+        let explain = |error: Error| match error {
+            Error::Api { code, message } if matches!(code, 404 | 422) => {
+                Error::Refused(format!("cannot store the ClusterSummary: {message}; install the CRDs of `tiphys crds`"))
+            }
+            other => other,
+        };
+        hub.send(&Call::patch(path, "application/apply-patch+yaml", &object).metadata_only()).await.map_err(explain)?;
+        self.stored = Some(self.status.clone());
+        Ok(())
+    }
+
+    pub async fn delete(&mut self, hub: &Client, pair: &PairId) -> Result<(), Error> {
+        match hub.send(&Call::with_body(Method::DELETE, path(pair), &json!({}))).await {
+            Err(error) if !error.is_not_found() => return Err(error),
+            _ => *self = Self::new(pair, None),
+        }
+        Ok(())
+    }
+}
+
+fn path(pair: &PairId) -> String {
+    super::path_of(CONFIG_GROUP, "clustersummaries", &pair.cluster.namespace, &pair.summary_name())
+}
