@@ -1,14 +1,11 @@
 # The manifests are read by functions and not by a data source, so that the set of objects is known at plan time even
 # when the cluster is created in the same run.
 locals {
-  documents = [
-    for text in slice(local.texts, 1, length(local.texts)) : yamldecode(text)
-  ]
-  texts   = split("\n---\n", replace(file("${path.module}/../manifests/install.yaml"), "\r\n", "\n"))
-  objects = { for object in local.documents : "${object.kind}/${object.metadata.name}" => object }
+  texts     = split("\n---\n", replace(file("${path.module}/../manifests/install.yaml"), "\r\n", "\n"))
+  documents = [for text in slice(local.texts, 1, length(local.texts)) : yamldecode(text)]
+  objects   = { for object in local.documents : "${object.kind}/${object.metadata.name}" => object }
 
   definitions = { for key, object in local.objects : key => object if object.kind == "CustomResourceDefinition" }
-  settings    = { for key, object in local.objects : key => object if contains(["ConfigMap", "Secret"], object.kind) }
 
   # Installations in two namespaces must not take the binding from each other.
   access_name = "tiphys-${var.namespace}"
@@ -41,7 +38,7 @@ locals {
 }
 
 # What has apply_only stays when this module is destroyed. Deleting the namespace, a CRD or an Application could take
-# workloads along, and the settings are the user's.
+# workloads along.
 
 resource "kubectl_manifest" "namespace" {
   yaml_body         = yamlencode({ apiVersion = "v1", kind = "Namespace", metadata = { name = var.namespace } })
@@ -49,7 +46,6 @@ resource "kubectl_manifest" "namespace" {
   apply_only        = true
 }
 
-# Without force_conflicts, the API server refuses to let these replace Argo CD's.
 resource "kubectl_manifest" "definition" {
   for_each = { for key, object in local.definitions : key => object if var.install_crds }
 
@@ -58,16 +54,7 @@ resource "kubectl_manifest" "definition" {
   apply_only        = true
 }
 
-# They hold no data, so they leave alone what anybody else puts there.
-resource "kubectl_manifest" "setting" {
-  for_each   = local.settings
-  depends_on = [kubectl_manifest.namespace]
-
-  yaml_body          = yamlencode(each.value)
-  override_namespace = var.namespace
-  server_side_apply  = true
-  apply_only         = true
-}
+# The settings are left out. The controller needs none, and applying an empty one would clear what kubectl put there.
 
 resource "kubectl_manifest" "plumbing" {
   for_each   = local.plumbing
@@ -121,14 +108,14 @@ resource "kubectl_manifest" "application" {
 # It is created last and so destroyed first: a controller that saw its clusters go would remove the Applications that
 # sets had generated for them.
 resource "kubectl_manifest" "controller" {
-  depends_on = [
-    kubectl_manifest.setting, kubectl_manifest.plumbing, kubectl_manifest.cluster, kubectl_manifest.application,
-  ]
+  depends_on = [kubectl_manifest.plumbing, kubectl_manifest.cluster, kubectl_manifest.application]
 
   yaml_body = yamlencode(merge(local.deployment, {
     spec = merge(local.deployment.spec, { template = merge(local.deployment.spec.template, { spec = local.own_pod }) })
   }))
   override_namespace = var.namespace
-  # Until its pod has gone.
+  # Some releases of the provider wait for ever for a rollout that has ended already.
+  wait_for_rollout = false
+  # On destroy, until its pod has gone.
   wait = true
 }

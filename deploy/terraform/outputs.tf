@@ -1,5 +1,5 @@
 output "namespace" {
-  description = "The control namespace. Whatever uses this waits for the controller."
+  description = "The control namespace. Whatever uses this is created after the CRDs and the controller."
   value       = var.namespace
   depends_on  = [kubectl_manifest.controller]
 }

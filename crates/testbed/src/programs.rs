@@ -7,6 +7,8 @@ use anyhow::{Context, Result};
 
 pub const KUBERNETES_VERSION: &str = "1.34.3";
 pub const ETCD_VERSION: &str = "3.4.16";
+/// OpenTofu's provider for raw manifests, as alekc maintains it.
+pub const KUBECTL_PROVIDER: &str = "terraform-provider-kubectl_v2.1.3";
 
 /// The per-user folder that `cargo xtask programs` fills. Its name changes with the pinned versions.
 pub fn cache() -> Result<PathBuf> {

@@ -3,6 +3,7 @@
 mod cargo;
 mod check;
 mod demo;
+mod manifests;
 mod programs;
 
 use std::process::ExitCode;
@@ -20,17 +21,20 @@ enum Task {
     },
     /// Check formatting and lints, and run all tests
     Test,
-    /// Download etcd and Kubernetes' servers, unless they are in the cache already
+    /// Write deploy/manifests anew
+    Manifests,
+    /// Download etcd, Kubernetes' servers and OpenTofu, unless they are in the cache already
     Programs,
 }
 
 fn main() -> ExitCode {
-    let task = Task::parse();
-    let outcome = programs::provide().and_then(|()| match task {
-        Task::Demo { exit } => demo::run(if exit { demo::Ending::Verify } else { demo::Ending::KeepRunning }),
-        Task::Test => check::run(),
-        Task::Programs => Ok(()),
-    });
+    let outcome = match Task::parse() {
+        Task::Demo { exit } => programs::provide(programs::SERVERS)
+            .and_then(|()| demo::run(if exit { demo::Ending::Verify } else { demo::Ending::KeepRunning })),
+        Task::Test => programs::provide(programs::ALL).and_then(|()| check::run()).and_then(|()| manifests::check()),
+        Task::Manifests => manifests::write(),
+        Task::Programs => programs::provide(programs::ALL),
+    };
     outcome.map_or_else(
         |error| {
             eprintln!("error: {error:#}");

@@ -1,4 +1,4 @@
-//! Fills the per-user cache with pinned builds of the control plane's programs, from conda-forge.
+//! Fills the per-user cache with pinned builds of the programs that tests run, from conda-forge.
 
 use std::fs;
 use std::io::{Cursor, Read};
@@ -9,10 +9,11 @@ use anyhow::{Context, Result, ensure};
 use aws_lc_rs::digest::{SHA256, digest};
 use rattler_conda_types::{Channel, ChannelConfig, Subdir};
 use rattler_package_streaming::{read, seek};
-use tiphys_testbed::programs::{ETCD_VERSION, KUBERNETES_VERSION, cache, find};
+use tiphys_testbed::programs::{ETCD_VERSION, KUBECTL_PROVIDER, KUBERNETES_VERSION, cache, find};
 
 const CHANNEL: &str = "conda-forge";
-const PROGRAMS: [&str; 3] = ["etcd", "kube-apiserver", "kube-controller-manager"];
+pub const ALL: &[&str] = &["etcd", "kube-apiserver", "kube-controller-manager", "flux", "tofu", KUBECTL_PROVIDER];
+pub const SERVERS: &[&str] = ALL.split_at(3).0;
 const ATTEMPTS: u32 = 3;
 
 /// The programs are static executables, so a package needs none of its dependencies and no solver.
@@ -22,15 +23,17 @@ struct Package {
     version: &'static str,
     build_and_extension: &'static str,
     sha256: &'static str,
+    programs: &'static [&'static str],
 }
 
-const PINNED: [Package; 2] = [
+const PINNED: [Package; 5] = [
     Package {
         platform: Subdir::Linux64,
         name: "etcd",
         version: ETCD_VERSION,
         build_and_extension: "ha8f183a_0.tar.bz2",
         sha256: "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
+        programs: &["etcd"],
     },
     Package {
         platform: Subdir::Linux64,
@@ -38,18 +41,45 @@ const PINNED: [Package; 2] = [
         version: KUBERNETES_VERSION,
         build_and_extension: "h6950dcc_0.conda",
         sha256: "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        programs: &["kube-apiserver", "kube-controller-manager"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "flux",
+        version: "2.8.8",
+        build_and_extension: "hfc2019e_0.conda",
+        sha256: "12cb961cfdf5d6b0db0c5472780fcb8c97df02be05c31da5e52c8fc766b88e5b",
+        programs: &["flux"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "opentofu",
+        version: "1.11.5",
+        build_and_extension: "ha770c72_0.conda",
+        sha256: "e960bb0f76a530a78c50a36f9e4cbfc69c64dcf2162382a1d250afa7f8dca27b",
+        programs: &["tofu"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "terraform-provider-kubectl",
+        version: "2.1.3",
+        build_and_extension: "h520bb56_1.conda",
+        sha256: "541f723f41cf68e10f48a94edc9bc058359f0828966cdf9017498d66f3b098c3",
+        programs: &[KUBECTL_PROVIDER],
     },
 ];
 
-pub fn provide() -> Result<()> {
+pub fn provide(programs: &[&str]) -> Result<()> {
     let cache = cache()?;
     let packages: Vec<_> = PINNED.iter().filter(|package| Some(package.platform) == Subdir::current()).collect();
     if packages.is_empty() {
-        let on_path = PROGRAMS.iter().all(|program| find(program).is_ok());
-        ensure!(on_path, "no builds are pinned for this platform: put {} on PATH", PROGRAMS.join(", "));
+        let on_path = programs.iter().all(|program| find(program).is_ok());
+        ensure!(on_path, "no builds are pinned for this platform: put {} on PATH", programs.join(", "));
         return Ok(());
     }
-    if PROGRAMS.iter().all(|program| cache.join(program).is_file()) {
+    let is_missing = |program: &&str| programs.contains(program) && !cache.join(program).is_file();
+    let packages: Vec<_> = packages.into_iter().filter(|package| package.programs.iter().any(is_missing)).collect();
+    if packages.is_empty() {
         return Ok(());
     }
     fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
@@ -59,10 +89,10 @@ pub fn provide() -> Result<()> {
         eprintln!("Downloading {} {} from {CHANNEL}", package.name, package.version);
         let install = || package.unpack(&package.download()?, staging.path());
         install().with_context(|| format!("cannot install {}", package.file_name()))?;
-    }
-    for program in PROGRAMS {
-        fs::rename(staging.path().join(program), cache.join(program))
-            .with_context(|| format!("no package holds {program}"))?;
+        for program in package.programs {
+            fs::rename(staging.path().join(program), cache.join(program))
+                .with_context(|| format!("{} does not hold {program}", package.name))?;
+        }
     }
     eprintln!("Installed into {}", cache.display());
     Ok(())
@@ -85,18 +115,19 @@ impl Package {
         let found = hex::encode(digest(&SHA256, archive));
         ensure!(found == self.sha256, "its SHA-256 is {found}, not the pinned {}", self.sha256);
         if self.build_and_extension.ends_with(".conda") {
-            extract_programs(seek::stream_conda_content(Cursor::new(archive))?, folder)
+            extract_programs(seek::stream_conda_content(Cursor::new(archive))?, self.programs, folder)
         } else {
-            extract_programs(read::stream_tar_bz2(archive), folder)
+            extract_programs(read::stream_tar_bz2(archive), self.programs, folder)
         }
     }
 }
 
-fn extract_programs(mut archive: tar::Archive<impl Read>, folder: &Path) -> Result<()> {
+fn extract_programs(mut archive: tar::Archive<impl Read>, programs: &[&str], folder: &Path) -> Result<()> {
     for entry in archive.entries()? {
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
-        if let Some(program) = PROGRAMS.iter().find(|program| path == Path::new("bin").join(program)) {
+        let is_executable = path.starts_with("bin") || path.starts_with("plugins");
+        if let Some(program) = programs.iter().find(|program| is_executable && path.ends_with(program)) {
             entry.unpack(folder.join(program))?;
         }
     }
