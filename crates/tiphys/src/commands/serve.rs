@@ -30,6 +30,9 @@ pub struct Arguments {
     /// The body of one webhook
     #[arg(long, value_name = "MIB", default_value_t = 50)]
     webhook_limit: u16,
+    /// Create the project `default`, which allows everything, if it is absent
+    #[arg(long)]
+    create_default_project: bool,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info", env = "TIPHYS_LOG")]
     log_level: Level,
@@ -40,9 +43,6 @@ pub struct Arguments {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    // Huge pages would make the many small heaps of threads and workers resident in steps of 2 MiB.
-    #[cfg(target_os = "linux")]
-    rustix::thread::disable_transparent_huge_pages(true).unwrap_or_default();
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let output = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(colour).with_target(false);
     // Only our own: the libraries' debug output can hold headers.
@@ -59,7 +59,12 @@ async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let address = arguments.listen;
     let listener = Listener::bind(address, security).await.with_context(|| format!("cannot listen on {address}"))?;
     let namespace = &arguments.hub.namespace;
-    let engine = Engine::run(arguments.hub.client().await?, arguments.engine.config(namespace)).await?;
+    let config = arguments.engine.config(namespace, arguments.hub.kubeconfig.clone())?;
+    let hub = arguments.hub.client().await?;
+    if arguments.create_default_project {
+        super::install::create_default_project(hub.clone(), namespace).await?;
+    }
+    let engine = Engine::run(hub, config).await?;
     tracing::info!("delivering the Applications of namespace {namespace}; listening on {}", listener.url()?);
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
