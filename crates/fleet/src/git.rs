@@ -33,7 +33,11 @@ pub(crate) fn elements(form: Form, git: &Git, tree: &Snapshot) -> Result<Vec<Ele
             let params = match item {
                 Json::Object(fields) => map_of(fields),
                 Json::Null => Map::default(),
-                _ => return Err(format!("{origin} is not a mapping of parameters")),
+                other => {
+                    let start: String = format!("{:?}", other.as_str().unwrap_or_default()).chars().take(60).collect();
+                    let why = if other.is_string() { format!("; it reads as the text {start}") } else { String::new() };
+                    return Err(format!("{origin} is not a mapping of parameters{why}"));
+                }
             };
             elements.push(Element { params: with_path(params, folder, Some(name)), origin: origin.into() });
         }
@@ -121,8 +125,18 @@ fn walk(tree: &Snapshot, mut visit: impl FnMut(&str, EntryKind) -> bool) -> Resu
     Ok(())
 }
 
+/// In Go's patterns only `^` negates a class, so a leading `!` moves to where it is itself.
+fn with_plain_bangs(pattern: &str) -> String {
+    let mut parts = pattern.split("[!");
+    let start = parts.next().unwrap_or_default().to_owned();
+    parts.fold(start, |spelled, part| match part.strip_prefix(']') {
+        Some(rest) => format!("{spelled}!{rest}"),
+        None => format!("{spelled}[{}", part.replacen(']', "!]", 1)),
+    })
+}
+
 fn folders(tree: &Snapshot, written: &[GitPath]) -> Result<Vec<String>, String> {
-    let [included, excluded] = patterns(written, |pattern| Wildcard::new(pattern, true))?;
+    let [included, excluded] = patterns(written, |pattern| Wildcard::new(&with_plain_bangs(pattern), true))?;
     let depth = |path: &str| path.matches('/').count();
     let deepest = written.iter().filter(|item| !item.exclude).map(|item| depth(&item.path)).max().unwrap_or(0);
     let mut found = Vec::new();

@@ -97,7 +97,7 @@ impl Cluster {
         let strings = |key| Strings::deserialize(&secret["metadata"][key]).unwrap_or_default();
         let mut annotations = strings("annotations");
         // It holds the whole Secret, credentials and all.
-        annotations.remove(annotation::LAST_APPLIED);
+        annotations.entry(annotation::LAST_APPLIED.into()).and_modify(String::clear);
         Self {
             name: text("name"),
             server: text("server"),

@@ -118,9 +118,11 @@ fn clusters(generator: &Clusters, all: &[Cluster]) -> Vec<Element> {
             ("server", server),
             ("project", project),
         ]);
-        let metadata =
-            [("labels", labels), ("annotations", annotations)].map(|(key, all)| (key, Map::new(MapType::STRINGS, all)));
-        params.insert("metadata", Map::new(MapType::ANY, metadata));
+        let present = [("labels", labels), ("annotations", annotations)].into_iter().filter(|(_, all)| !all.is_empty());
+        let metadata = Map::new(MapType::ANY, present.map(|(key, all)| (key, Map::new(MapType::STRINGS, all))));
+        if !metadata.is_empty() {
+            params.insert("metadata", metadata);
+        }
         Element { params, origin: format!("cluster {name}").into() }
     };
     selected.into_iter().map(element).collect()

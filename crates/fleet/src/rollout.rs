@@ -177,7 +177,10 @@ impl Member<'_> {
         let is_answered = was(PENDING)
             && last.is_some_and(|last| Some(last.started_at) >= earlier.and_then(|it| it.last_transition_time));
         let has_begun = is_answered || was(PROGRESSING);
-        let has_failed = has_begun && last.is_some_and(|last| matches!(last.phase, Phase::Failed | Phase::Error));
+        let failed = last.filter(|last| has_begun && matches!(last.phase, Phase::Failed | Phase::Error));
+        let has_failed = failed
+            .and_then(|last| last.sync_result.as_ref())
+            .is_some_and(|result| result.all_revisions() == sight.revisions);
         let (word, message) = match sight.sync {
             _ if was(HEALTHY) => (HEALTHY, "synced and healthy"),
             _ if last.is_some_and(|last| !last.phase.is_final()) => (PROGRESSING, "syncing"),

@@ -27,7 +27,8 @@ fn lists_and_clusters() {
             "{{ .values.at }}",
             "eu",
         ),
-        ("clusters: {}", "[{{ index .metadata.labels \"region\" }}]", "[]; [eu]; [us]"),
+        ("clusters: {}", "{{ hasKey . \"metadata\" }}", "false; true; true"),
+        ("clusters: {selector: {matchLabels: {region: eu}}}", "[{{ index .metadata.labels \"zone\" }}]", "[]"),
         (
             "{clusters: {}, selector: {matchLabels: {metadata.labels.example.com/tier: gold, name: paris}}}",
             "{{ .name }}",
@@ -64,6 +65,7 @@ fn folders_and_files() {
             "{{ .path.path }}",
             "eu/dns; us/mail; us/vpn",
         ),
+        ("git: {repoURL: r, directories: [{path: '[!e]?'}, {path: '[^aesu]*'}]}", "{{ .path.path }}", "broken; eu"),
         ("git: {repoURL: r, directories: [{path: '{eu,us}'}]}", "{{ .path.path }}", ""),
         (
             "git: {repoURL: r, files: [{path: '*app.yaml'}, {path: apps/.hidden, exclude: true}]}",
@@ -155,7 +157,10 @@ fn a_cluster_does_not_show_its_credentials_through_the_last_applied_annotation()
         json!({"kubectl.kubernetes.io/last-applied-configuration": "{\"bearerToken\": \"x\"}", "team": "blue"});
     let cluster =
         Cluster::from_secret(&json!({"metadata": {"annotations": annotations}, "data": {"name": "ZWRnZQ=="}}));
-    assert_eq!((cluster.name.as_str(), json!(cluster.annotations)), ("edge", json!({"team": "blue"})));
+    assert_eq!(
+        (cluster.name.as_str(), json!(cluster.annotations)),
+        ("edge", json!({"kubectl.kubernetes.io/last-applied-configuration": "", "team": "blue"}))
+    );
 }
 
 #[test]

@@ -23,12 +23,14 @@ fn set(names: &[&str], max_update: &str) -> Value {
 }
 
 /// Each state is `absent`, `unseen`, or a revision followed by any of `synced`, `sick`, `asked`, `syncing`, `failed`.
+/// What failed is a sync to `r1`.
 fn advance(set: &Value, states: &[&str], earlier: &Progress) -> Progress {
     let expansion = expand(set).unwrap();
     let spec = &expansion.children[0].wanted.spec;
     let application = |state: &&str| {
         let phase = [("syncing", "Running"), ("failed", "Failed")].into_iter().find(|(word, _)| state.contains(word));
-        let last = phase.map(|(_, phase)| json!({"phase": phase, "startedAt": Time::default()}));
+        let last = phase
+            .map(|(_, phase)| json!({"phase": phase, "startedAt": Time::default(), "syncResult": {"revision": "r1"}}));
         let operation = (state.contains("asked") || state.contains("syncing")).then(|| json!({"sync": {}}));
         serde_json::from_value(json!({"spec": spec, "operation": operation, "status": {"operationState": last}}))
             .unwrap()
@@ -98,6 +100,14 @@ fn a_failed_sync_holds_the_rollout_until_the_next_commit() {
         (&["r2 failed", "r2"], "Pending* Waiting"),
     ];
     check(&set(&["a", "b"], "null"), &moments);
+}
+
+#[test]
+fn a_failure_at_an_older_revision_does_not_count() {
+    check(
+        &set(&["a", "b"], "null"),
+        &[(&["r2 synced sick failed", "r2"], "Progressing Waiting"), (&["r2 synced failed", "r2"], "Healthy Pending*")],
+    );
 }
 
 #[test]
