@@ -84,9 +84,8 @@ impl Pass<'_> {
         });
         let created = self.send_all(Stage::Create, creations.collect()).await;
         let updated = self.update(decision.update.iter().map(|(name, patch)| (*name, patch.clone())).collect()).await;
-        if created.is_err() {
-            return created;
-        }
+        // What could not be created may be the successor of what would be deleted.
+        created?;
         updated.and(self.delete(&decision.delete).await)
     }
 

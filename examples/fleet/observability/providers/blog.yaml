@@ -1,0 +1,3 @@
+provider: blog
+tools:
+  - tool: prometheus

@@ -1,0 +1,4 @@
+provider: shop
+tools:
+  - tool: grafana
+  - tool: prometheus
