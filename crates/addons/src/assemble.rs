@@ -105,7 +105,7 @@ impl<H: Hub> Assembly<'_, H> {
         if let Some(context) = context {
             job.refs.insert(Task::CONTEXT.into(), tree([(Task::CONTEXT, context.to_string())])?);
         }
-        self.hub.render(job, self.login()).await
+        self.hub.render(job).await
     }
 
     /// `name` stands for the template in errors.

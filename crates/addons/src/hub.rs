@@ -26,8 +26,8 @@ pub trait Hub: Sync {
     /// `None` if there is certainly no such object. An `api_version` of `group/` asks for any version.
     fn object(&self, wanted: &Reference) -> impl Future<Output = Result<Option<Arc<Value>>, String>> + Send;
     fn fetch(&self, wanted: Fetch) -> impl Future<Output = Result<Fetched, String>> + Send;
-    /// `login` is for the bases and charts that the render asks for.
-    fn render(&self, job: Job, login: Login) -> impl Future<Output = Result<Arc<Rendered>, String>> + Send;
+    /// The bases and charts that the render asks for get no credentials: a tenant may have written its files.
+    fn render(&self, job: Job) -> impl Future<Output = Result<Arc<Rendered>, String>> + Send;
 }
 
 pub enum Fetch {

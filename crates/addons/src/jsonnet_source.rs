@@ -7,7 +7,7 @@ use tiphys_render::{AppFacts, Job, Task};
 use crate::hub::{files, is_flux};
 use crate::names::READABLE_FROM;
 use crate::spec::{self, JsonnetSourceSpec, Reference};
-use crate::{Hub, Login, flux};
+use crate::{Hub, flux};
 
 /// The status must fit in the 1.5 MiB that etcd takes, with its quotes escaped.
 const MOST_OUTPUT_BYTES: usize = 1 << 20;
@@ -30,7 +30,7 @@ pub async fn evaluate(object: &Value, hub: &impl Hub) -> Result<String, String> 
         app: AppFacts { name: format!("JsonnetSource {home}/{}", object.name()), ..AppFacts::default() },
         ..Job::new(Source { path, ..Source::default() }, files(&source, "jsonnet.tar.gz", hub).await?)
     };
-    let output = Task::texts(&*hub.render(job, Login::Anonymous).await?).concat();
+    let output = Task::texts(&*hub.render(job).await?).concat();
     if output.len() > MOST_OUTPUT_BYTES {
         return Err("the output is larger than the limit of 1 MiB that a status holds; split it up".into());
     }

@@ -8,8 +8,8 @@ use serde_json::Value;
 use tiphys_addons::names::CONFIG_GROUP;
 use tiphys_addons::spec::Reference;
 use tiphys_addons::{
-    Bundle, Cluster, ClusterId, ClusterKind, Contender, Fetch, Hub, Login, PairId, Profile, SyncMode, arbitrate,
-    assemble, delivery, targets,
+    Bundle, Cluster, ClusterId, ClusterKind, Contender, Fetch, Hub, PairId, Profile, SyncMode, arbitrate, assemble,
+    delivery, targets,
 };
 use tiphys_model::{Application, Destination, KindId, Manifest, ObjectExt, ObjectKey, SourceType, parse_json};
 use tiphys_render::{Job, Rendered};
@@ -54,7 +54,7 @@ impl Hub for Declared<'_> {
         }
     }
 
-    async fn render(&self, job: Job, _: Login) -> Result<Arc<Rendered>, String> {
+    async fn render(&self, job: Job) -> Result<Arc<Rendered>, String> {
         self.surveyor.render(job, self.origins).await.map_err(|error| error.to_string())
     }
 }

@@ -26,6 +26,7 @@ pub(crate) fn all(fleet: &Fleet, knowledge: &Knowledge) -> Vec<Finding> {
     let mut findings = Vec::new();
     for (name, member) in &fleet.members {
         let found = destination(fleet, member, knowledge).into_iter().chain(project(fleet, member, knowledge));
+        let found = found.filter(|_| !member.is_addon());
         let found = found.chain(warnings(member).map(|warning| (Level::Warning, warning.clone())));
         findings.extend(found.map(|(level, message)| Finding::new(level, name, message)));
     }

@@ -109,6 +109,11 @@ impl Member {
         &self.definition.app
     }
 
+    /// A profile on a cluster, which no Application on the hub stands for.
+    pub fn is_addon(&self) -> bool {
+        self.app().spec.project == tiphys_addons::delivery::PROJECT
+    }
+
     pub fn manifests(&self) -> impl Iterator<Item = &Manifest> + Clone {
         self.renders.iter().flatten().flat_map(|rendered| &rendered.manifests)
     }

@@ -3,6 +3,7 @@
 //! A [`Surveyor`] follows Applications and sets to their leaves and gives a [`Fleet`]. [`output`] writes one to a
 //! folder, [`changes`] compares two, and [`live`] takes one to its clusters.
 
+mod addons;
 pub mod changes;
 mod checkout;
 mod checks;

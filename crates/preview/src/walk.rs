@@ -115,11 +115,12 @@ pub(crate) async fn fleet(
             facts: listed().filter_map(|cluster| Some((cluster.server.clone(), cluster.facts()?))).collect(),
             knows_clusters,
         });
-        let mut round = Round::new(context, root.clone(), &assumed);
+        let mut round = Round::new(context.clone(), root.clone(), &assumed);
         round.run(&top).await?;
         let Round { mut fleet, found, .. } = round;
         if found.shapes_the_fleet_like(&assumed) {
             (fleet.setup, fleet.declared_servers) = (setup_for(&found), found.servers());
+            crate::addons::add(&mut fleet, surveyor, origins, &context.facts, knows_clusters).await;
             return Ok((fleet, knows_clusters));
         }
         assumed = found;

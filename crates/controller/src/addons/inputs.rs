@@ -147,18 +147,16 @@ impl Hub for Inputs {
         }
     }
 
-    async fn render(&self, job: Job, login: Login) -> Result<Arc<Rendered>, String> {
-        let rendered = self.engine.config.renderer.render(job, Arc::new(Errand(self.clone(), login))).await;
+    async fn render(&self, job: Job) -> Result<Arc<Rendered>, String> {
+        let rendered = self.engine.config.renderer.render(job, Arc::new(self.clone())).await;
         // A render that was stopped may be tried again, and asking costs nothing until then.
         rendered.inspect_err(|_| self.again_in(RETRY)).map_err(|error| error.to_string())
     }
 }
 
-struct Errand(Inputs, Login);
-
-impl Fetcher for Errand {
+impl Fetcher for Inputs {
     fn fetch(&self, remote: Remote) -> BoxFuture<'static, Result<Fetched, RemoteError>> {
-        let (inputs, login) = (self.0.clone(), self.1.clone());
-        async move { inputs.remote(&remote, login, None).await.map_err(RemoteError) }.boxed()
+        let inputs = self.clone();
+        async move { inputs.remote(&remote, Login::Anonymous, None).await.map_err(RemoteError) }.boxed()
     }
 }

@@ -48,7 +48,7 @@ impl Summary {
         let path = format!("{}?fieldManager={FIELD_MANAGER}&force=true", path(pair));
         // Sveltos's own CRD refuses our fields, so no inventory is ever lost in silence.
         let explain = |error: Error| match error {
-            Error::Api { code, message } if matches!(code, 404 | 422) => {
+            Error::Api { code: 404 | 422, message } => {
                 Error::Refused(format!("cannot store the ClusterSummary: {message}; install the CRDs of `tiphys crds`"))
             }
             other => other,

@@ -156,6 +156,9 @@ impl<'a> Judge<'a> {
 
     /// The fate of an Application of the base that the head lacks.
     pub fn application(&mut self, member: &'a Member) -> Fate {
+        if member.is_addon() {
+            return fate(Action::Delete, "if the profile is deleted or stops matching; a cluster that goes keeps it");
+        }
         self.definition(&key_of("Application", &member.app().metadata), &member.descent, 0)
     }
 

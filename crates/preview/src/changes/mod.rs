@@ -281,7 +281,7 @@ impl<'a> Comparer<'a> {
 
     /// A change to an Application that another one delivers is among that one's objects.
     fn definition(&mut self, name: &str, old: &Member, new: &Member) {
-        if old.app() != new.app() && !matches!(new.descent.manager, Parent::Application(_)) {
+        if old.app() != new.app() && !new.is_addon() && !matches!(new.descent.manager, Parent::Application(_)) {
             let key = key_of("Application", &new.app().metadata);
             if new.desired.as_ref().is_none_or(|own| own.get(&key).is_none()) {
                 let fields = fields::between(&json!(old.app()), &json!(new.app()));

@@ -24,7 +24,8 @@ pub(super) struct Inventory {
 /// From the status of the hub's Application of the same name. Where there is none, the cluster is searched for marks.
 pub(super) async fn take(hub: &Hub, fleet: &Fleet, settings: &Settings) -> anyhow::Result<Inventory> {
     let mut inventory = Inventory { resources: BTreeMap::new(), hub_has_our_kinds: false, findings: Vec::new() };
-    let namespaces: BTreeSet<&String> = fleet.members.values().map(|member| &member.app().metadata.namespace).collect();
+    let namespaces: BTreeSet<&String> =
+        fleet.members.values().filter(|it| !it.is_addon()).map(|member| &member.app().metadata.namespace).collect();
     for namespace in namespaces {
         let stored = hub.list(&applications_path(namespace), "Application").await?;
         inventory.hub_has_our_kinds |= stored.is_some();
@@ -35,8 +36,10 @@ pub(super) async fn take(hub: &Hub, fleet: &Fleet, settings: &Settings) -> anyho
         }
     }
 
-    let unrecorded =
-        fleet.members.iter().filter(|(name, it)| it.desired.is_some() && !inventory.resources.contains_key(&***name));
+    let unrecorded = fleet
+        .members
+        .iter()
+        .filter(|(name, it)| it.desired.is_some() && !it.is_addon() && !inventory.resources.contains_key(&***name));
     let mut by_cluster = BTreeMap::<_, (&Site, BTreeSet<&str>)>::new();
     for (name, member) in unrecorded {
         by_cluster.entry(&member.site.identity).or_insert((&member.site, BTreeSet::new())).1.insert(name);

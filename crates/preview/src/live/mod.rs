@@ -78,7 +78,8 @@ impl Session {
             _ => true,
         };
         let (mut parcels, mut findings) = (BTreeMap::new(), inventory.findings);
-        for (name, member) in fleet.members.iter().filter(|(_, member)| member.desired.is_some()) {
+        for (name, member) in fleet.members.iter().filter(|(_, member)| member.desired.is_some() && !member.is_addon())
+        {
             match Parcel::new(hub, fleet, member, is_applied) {
                 Ok(mut parcel) => {
                     let had = inventory.resources.remove(&**name).into_iter().flatten();

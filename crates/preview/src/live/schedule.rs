@@ -38,7 +38,7 @@ pub(super) struct Schedule(BTreeMap<Name, Slot>);
 
 impl Schedule {
     pub fn new(fleet: &Fleet) -> Self {
-        let slots = fleet.members.iter().map(|(name, member)| {
+        let slots = fleet.members.iter().filter(|(_, member)| !member.is_addon()).map(|(name, member)| {
             let (metadata, parent) = match &member.descent.parent {
                 Parent::Set(set) if let Some(set) = fleet.sets.get(set) => (&set.metadata, &set.descent.parent),
                 parent => (&member.app().metadata, parent),

@@ -79,6 +79,12 @@ fn build_gives_the_objects_that_serve_applies_for_the_example_fleet() {
             files.insert(name, (cluster, documents(&fs::read_to_string(file).unwrap())));
         }
     }
+    let profiles: Vec<_> = files.extract_if(.., |name, _| name.starts_with("profile_")).map(|(_, it)| it).collect();
+    assert_eq!(profiles.len(), 2);
+    for (cluster, objects) in profiles {
+        let live = || cluster.api.get(CONFIG_MAP, "fleet-system", "cluster-info").unwrap();
+        wait_until("the profile to arrive", || live().is_some_and(|live| live["data"] == objects[0]["data"]));
+    }
     let applications = || case.api.list(APPLICATION, case.control()).unwrap();
     let has_arrived = |app: &Value| app["status"]["sync"]["status"] == "Synced" && is_idle(app);
     wait_until("the fleet to arrive", || {

@@ -1,5 +1,6 @@
 //! `build` and `plan`, on real checkouts.
 
+mod addons;
 mod build;
 mod plan;
 
