@@ -4667,12 +4667,2227 @@ spec:
     served: true
     storage: true
 ---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clusterprofiles.config.projectsveltos.io
+spec:
+  group: config.projectsveltos.io
+  names:
+    kind: ClusterProfile
+    listKind: ClusterProfileList
+    plural: clusterprofiles
+    singular: clusterprofile
+  scope: Cluster
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterRefs:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              clusterSelector:
+                description: A string such as env=prod, or matchLabels and matchExpressions.
+                  An empty one selects nothing.
+                x-kubernetes-preserve-unknown-fields: true
+              continueOnConflict:
+                type: boolean
+              dependsOn:
+                items:
+                  type: string
+                type: array
+              driftExclusions:
+                items:
+                  properties:
+                    paths:
+                      items:
+                        type: string
+                      type: array
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - paths
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              helmCharts:
+                items:
+                  properties:
+                    chartName:
+                      type: string
+                    chartVersion:
+                      type: string
+                    helmChartAction:
+                      description: Install (the default) or Uninstall.
+                      type: string
+                    options:
+                      properties:
+                        dependencyUpdate:
+                          description: Missing dependencies are always fetched.
+                          type: boolean
+                        disableHooks:
+                          type: boolean
+                        installOptions:
+                          properties:
+                            createNamespace:
+                              type: boolean
+                            replace:
+                              description: Has no effect, since no release is stored.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        skipCRDs:
+                          type: boolean
+                        skipSchemaValidation:
+                          type: boolean
+                        upgradeOptions:
+                          properties:
+                            maxHistory:
+                              description: Has no effect, since no release is stored.
+                              format: int64
+                              type: integer
+                            upgradeCRDs:
+                              description: CRDs are always kept up to date.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        wait:
+                          description: The profile is Provisioned only once its objects
+                            are healthy.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    releaseName:
+                      type: string
+                    releaseNamespace:
+                      type: string
+                    repositoryName:
+                      type: string
+                    repositoryURL:
+                      type: string
+                    values:
+                      type: string
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - repositoryURL
+                  - releaseName
+                  - releaseNamespace
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              kustomizationRefs:
+                items:
+                  properties:
+                    components:
+                      items:
+                        type: string
+                      type: array
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    targetNamespace:
+                      type: string
+                    tier:
+                      format: int64
+                      type: integer
+                    values:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              maxUpdate:
+                description: 'How many clusters are updated at a time: a number or
+                  a percentage.'
+                x-kubernetes-int-or-string: true
+              patches:
+                items:
+                  properties:
+                    patch:
+                      type: string
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - patch
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              policyRefs:
+                items:
+                  properties:
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    tier:
+                      format: int64
+                      type: integer
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              stopMatchingBehavior:
+                description: WithdrawPolicies (the default) or LeavePolicies.
+                type: string
+              syncMode:
+                description: Continuous (the default), ContinuousWithDriftDetection,
+                  OneTime or DryRun.
+                type: string
+              templateResourceRefs:
+                items:
+                  properties:
+                    identifier:
+                      type: string
+                    ignoreStatusChanges:
+                      type: boolean
+                    optional:
+                      type: boolean
+                    resource:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - resource
+                  - identifier
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              tier:
+                description: The lower one wins an object that two profiles want.
+                  100 by default.
+                format: int64
+                type: integer
+              validateHealths:
+                items:
+                  properties:
+                    featureID:
+                      type: string
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    labelFilters:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operation:
+                            type: string
+                          value:
+                            type: string
+                        required:
+                        - key
+                        - operation
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    script:
+                      description: Lua that defines evaluate(), which reads obj and
+                        returns a table with healthy and message.
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              failedClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              failureMessage:
+                type: string
+              matchingClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              updatedClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+              updatingClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterRefs:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              clusterSelector:
+                description: A string such as env=prod, or matchLabels and matchExpressions.
+                  An empty one selects nothing.
+                x-kubernetes-preserve-unknown-fields: true
+              continueOnConflict:
+                type: boolean
+              dependsOn:
+                items:
+                  type: string
+                type: array
+              driftExclusions:
+                items:
+                  properties:
+                    paths:
+                      items:
+                        type: string
+                      type: array
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - paths
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              helmCharts:
+                items:
+                  properties:
+                    chartName:
+                      type: string
+                    chartVersion:
+                      type: string
+                    helmChartAction:
+                      description: Install (the default) or Uninstall.
+                      type: string
+                    options:
+                      properties:
+                        dependencyUpdate:
+                          description: Missing dependencies are always fetched.
+                          type: boolean
+                        disableHooks:
+                          type: boolean
+                        installOptions:
+                          properties:
+                            createNamespace:
+                              type: boolean
+                            replace:
+                              description: Has no effect, since no release is stored.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        skipCRDs:
+                          type: boolean
+                        skipSchemaValidation:
+                          type: boolean
+                        upgradeOptions:
+                          properties:
+                            maxHistory:
+                              description: Has no effect, since no release is stored.
+                              format: int64
+                              type: integer
+                            upgradeCRDs:
+                              description: CRDs are always kept up to date.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        wait:
+                          description: The profile is Provisioned only once its objects
+                            are healthy.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    releaseName:
+                      type: string
+                    releaseNamespace:
+                      type: string
+                    repositoryName:
+                      type: string
+                    repositoryURL:
+                      type: string
+                    values:
+                      type: string
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - repositoryURL
+                  - releaseName
+                  - releaseNamespace
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              kustomizationRefs:
+                items:
+                  properties:
+                    components:
+                      items:
+                        type: string
+                      type: array
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    targetNamespace:
+                      type: string
+                    tier:
+                      format: int64
+                      type: integer
+                    values:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              maxUpdate:
+                description: 'How many clusters are updated at a time: a number or
+                  a percentage.'
+                x-kubernetes-int-or-string: true
+              patches:
+                items:
+                  properties:
+                    patch:
+                      type: string
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - patch
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              policyRefs:
+                items:
+                  properties:
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    tier:
+                      format: int64
+                      type: integer
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              stopMatchingBehavior:
+                description: WithdrawPolicies (the default) or LeavePolicies.
+                type: string
+              syncMode:
+                description: Continuous (the default), ContinuousWithDriftDetection,
+                  OneTime or DryRun.
+                type: string
+              templateResourceRefs:
+                items:
+                  properties:
+                    identifier:
+                      type: string
+                    ignoreStatusChanges:
+                      type: boolean
+                    optional:
+                      type: boolean
+                    resource:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - resource
+                  - identifier
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              tier:
+                description: The lower one wins an object that two profiles want.
+                  100 by default.
+                format: int64
+                type: integer
+              validateHealths:
+                items:
+                  properties:
+                    featureID:
+                      type: string
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    labelFilters:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operation:
+                            type: string
+                          value:
+                            type: string
+                        required:
+                        - key
+                        - operation
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    script:
+                      description: Lua that defines evaluate(), which reads obj and
+                        returns a table with healthy and message.
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              failedClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              failureMessage:
+                type: string
+              matchingClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              updatedClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+              updatingClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: profiles.config.projectsveltos.io
+spec:
+  group: config.projectsveltos.io
+  names:
+    kind: Profile
+    listKind: ProfileList
+    plural: profiles
+    singular: profile
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterRefs:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              clusterSelector:
+                description: A string such as env=prod, or matchLabels and matchExpressions.
+                  An empty one selects nothing.
+                x-kubernetes-preserve-unknown-fields: true
+              continueOnConflict:
+                type: boolean
+              dependsOn:
+                items:
+                  type: string
+                type: array
+              driftExclusions:
+                items:
+                  properties:
+                    paths:
+                      items:
+                        type: string
+                      type: array
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - paths
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              helmCharts:
+                items:
+                  properties:
+                    chartName:
+                      type: string
+                    chartVersion:
+                      type: string
+                    helmChartAction:
+                      description: Install (the default) or Uninstall.
+                      type: string
+                    options:
+                      properties:
+                        dependencyUpdate:
+                          description: Missing dependencies are always fetched.
+                          type: boolean
+                        disableHooks:
+                          type: boolean
+                        installOptions:
+                          properties:
+                            createNamespace:
+                              type: boolean
+                            replace:
+                              description: Has no effect, since no release is stored.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        skipCRDs:
+                          type: boolean
+                        skipSchemaValidation:
+                          type: boolean
+                        upgradeOptions:
+                          properties:
+                            maxHistory:
+                              description: Has no effect, since no release is stored.
+                              format: int64
+                              type: integer
+                            upgradeCRDs:
+                              description: CRDs are always kept up to date.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        wait:
+                          description: The profile is Provisioned only once its objects
+                            are healthy.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    releaseName:
+                      type: string
+                    releaseNamespace:
+                      type: string
+                    repositoryName:
+                      type: string
+                    repositoryURL:
+                      type: string
+                    values:
+                      type: string
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - repositoryURL
+                  - releaseName
+                  - releaseNamespace
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              kustomizationRefs:
+                items:
+                  properties:
+                    components:
+                      items:
+                        type: string
+                      type: array
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    targetNamespace:
+                      type: string
+                    tier:
+                      format: int64
+                      type: integer
+                    values:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              maxUpdate:
+                description: 'How many clusters are updated at a time: a number or
+                  a percentage.'
+                x-kubernetes-int-or-string: true
+              patches:
+                items:
+                  properties:
+                    patch:
+                      type: string
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - patch
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              policyRefs:
+                items:
+                  properties:
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    tier:
+                      format: int64
+                      type: integer
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              stopMatchingBehavior:
+                description: WithdrawPolicies (the default) or LeavePolicies.
+                type: string
+              syncMode:
+                description: Continuous (the default), ContinuousWithDriftDetection,
+                  OneTime or DryRun.
+                type: string
+              templateResourceRefs:
+                items:
+                  properties:
+                    identifier:
+                      type: string
+                    ignoreStatusChanges:
+                      type: boolean
+                    optional:
+                      type: boolean
+                    resource:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - resource
+                  - identifier
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              tier:
+                description: The lower one wins an object that two profiles want.
+                  100 by default.
+                format: int64
+                type: integer
+              validateHealths:
+                items:
+                  properties:
+                    featureID:
+                      type: string
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    labelFilters:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operation:
+                            type: string
+                          value:
+                            type: string
+                        required:
+                        - key
+                        - operation
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    script:
+                      description: Lua that defines evaluate(), which reads obj and
+                        returns a table with healthy and message.
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              failedClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              failureMessage:
+                type: string
+              matchingClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              updatedClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+              updatingClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterRefs:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              clusterSelector:
+                description: A string such as env=prod, or matchLabels and matchExpressions.
+                  An empty one selects nothing.
+                x-kubernetes-preserve-unknown-fields: true
+              continueOnConflict:
+                type: boolean
+              dependsOn:
+                items:
+                  type: string
+                type: array
+              driftExclusions:
+                items:
+                  properties:
+                    paths:
+                      items:
+                        type: string
+                      type: array
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - paths
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              helmCharts:
+                items:
+                  properties:
+                    chartName:
+                      type: string
+                    chartVersion:
+                      type: string
+                    helmChartAction:
+                      description: Install (the default) or Uninstall.
+                      type: string
+                    options:
+                      properties:
+                        dependencyUpdate:
+                          description: Missing dependencies are always fetched.
+                          type: boolean
+                        disableHooks:
+                          type: boolean
+                        installOptions:
+                          properties:
+                            createNamespace:
+                              type: boolean
+                            replace:
+                              description: Has no effect, since no release is stored.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        skipCRDs:
+                          type: boolean
+                        skipSchemaValidation:
+                          type: boolean
+                        upgradeOptions:
+                          properties:
+                            maxHistory:
+                              description: Has no effect, since no release is stored.
+                              format: int64
+                              type: integer
+                            upgradeCRDs:
+                              description: CRDs are always kept up to date.
+                              type: boolean
+                          type: object
+                          x-kubernetes-preserve-unknown-fields: true
+                        wait:
+                          description: The profile is Provisioned only once its objects
+                            are healthy.
+                          type: boolean
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                    releaseName:
+                      type: string
+                    releaseNamespace:
+                      type: string
+                    repositoryName:
+                      type: string
+                    repositoryURL:
+                      type: string
+                    values:
+                      type: string
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - repositoryURL
+                  - releaseName
+                  - releaseNamespace
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              kustomizationRefs:
+                items:
+                  properties:
+                    components:
+                      items:
+                        type: string
+                      type: array
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    targetNamespace:
+                      type: string
+                    tier:
+                      format: int64
+                      type: integer
+                    values:
+                      additionalProperties:
+                        type: string
+                      type: object
+                    valuesFrom:
+                      items:
+                        properties:
+                          kind:
+                            type: string
+                          name:
+                            type: string
+                          namespace:
+                            type: string
+                          optional:
+                            type: boolean
+                        required:
+                        - kind
+                        - name
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                  required:
+                  - kind
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              maxUpdate:
+                description: 'How many clusters are updated at a time: a number or
+                  a percentage.'
+                x-kubernetes-int-or-string: true
+              patches:
+                items:
+                  properties:
+                    patch:
+                      type: string
+                    target:
+                      properties:
+                        annotationSelector:
+                          type: string
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        labelSelector:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                        version:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - patch
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              policyRefs:
+                items:
+                  properties:
+                    deploymentType:
+                      type: string
+                    force:
+                      type: boolean
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    optional:
+                      type: boolean
+                    path:
+                      type: string
+                    skipNamespaceCreation:
+                      type: boolean
+                    tier:
+                      format: int64
+                      type: integer
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              stopMatchingBehavior:
+                description: WithdrawPolicies (the default) or LeavePolicies.
+                type: string
+              syncMode:
+                description: Continuous (the default), ContinuousWithDriftDetection,
+                  OneTime or DryRun.
+                type: string
+              templateResourceRefs:
+                items:
+                  properties:
+                    identifier:
+                      type: string
+                    ignoreStatusChanges:
+                      type: boolean
+                    optional:
+                      type: boolean
+                    resource:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                      x-kubernetes-preserve-unknown-fields: true
+                  required:
+                  - resource
+                  - identifier
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+              tier:
+                description: The lower one wins an object that two profiles want.
+                  100 by default.
+                format: int64
+                type: integer
+              validateHealths:
+                items:
+                  properties:
+                    featureID:
+                      type: string
+                    group:
+                      type: string
+                    kind:
+                      type: string
+                    labelFilters:
+                      items:
+                        properties:
+                          key:
+                            type: string
+                          operation:
+                            type: string
+                          value:
+                            type: string
+                        required:
+                        - key
+                        - operation
+                        type: object
+                        x-kubernetes-preserve-unknown-fields: true
+                      type: array
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                    script:
+                      description: Lua that defines evaluate(), which reads obj and
+                        returns a table with healthy and message.
+                      type: string
+                    version:
+                      type: string
+                  required:
+                  - name
+                  type: object
+                  x-kubernetes-preserve-unknown-fields: true
+                type: array
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              failedClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              failureMessage:
+                type: string
+              matchingClusters:
+                items:
+                  properties:
+                    apiVersion:
+                      type: string
+                    kind:
+                      type: string
+                    name:
+                      type: string
+                    namespace:
+                      type: string
+                  type: object
+                type: array
+              updatedClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+              updatingClusters:
+                properties:
+                  clusters:
+                    items:
+                      properties:
+                        apiVersion:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      type: object
+                    type: array
+                type: object
+                x-kubernetes-map-type: atomic
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: clustersummaries.config.projectsveltos.io
+spec:
+  group: config.projectsveltos.io
+  names:
+    kind: ClusterSummary
+    listKind: ClusterSummaryList
+    plural: clustersummaries
+    singular: clustersummary
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterName:
+                type: string
+              clusterNamespace:
+                type: string
+              clusterType:
+                type: string
+              profileKind:
+                type: string
+              profileName:
+                type: string
+            required:
+            - profileKind
+            - profileName
+            - clusterType
+            - clusterNamespace
+            - clusterName
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              changes:
+                description: What a DryRun profile would do.
+                items:
+                  type: string
+                type: array
+              delivery:
+                description: The inventory and the running sync, in the form of an
+                  Application's.
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+              featureSummaries:
+                description: The state, for each of Resources, Helm and Kustomize
+                  that the profile uses.
+                items:
+                  properties:
+                    failureMessage:
+                      type: string
+                    featureID:
+                      type: string
+                    hash:
+                      type: string
+                    lastAppliedTime:
+                      format: date-time
+                      type: string
+                    status:
+                      type: string
+                  required:
+                  - featureID
+                  - status
+                  type: object
+                type: array
+              message:
+                description: What it waits for, or why it failed.
+                type: string
+              provisioned:
+                description: What was last delivered in full.
+                properties:
+                  charts:
+                    items:
+                      properties:
+                        chartVersion:
+                          type: string
+                        namespace:
+                          type: string
+                        releaseName:
+                          type: string
+                      required:
+                      - releaseName
+                      - namespace
+                      - chartVersion
+                      type: object
+                    type: array
+                  profileGeneration:
+                    format: int64
+                    type: integer
+                  resources:
+                    items:
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  revision:
+                    type: string
+                  time:
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - profileGeneration
+                - time
+                type: object
+                x-kubernetes-map-type: atomic
+              state:
+                type: string
+              updating:
+                description: It holds one of the turns that maxUpdate allows.
+                type: boolean
+            required:
+            - state
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: false
+    subresources: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.state
+      name: State
+      type: string
+    - jsonPath: .status.message
+      name: Message
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              clusterName:
+                type: string
+              clusterNamespace:
+                type: string
+              clusterType:
+                type: string
+              profileKind:
+                type: string
+              profileName:
+                type: string
+            required:
+            - profileKind
+            - profileName
+            - clusterType
+            - clusterNamespace
+            - clusterName
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              changes:
+                description: What a DryRun profile would do.
+                items:
+                  type: string
+                type: array
+              delivery:
+                description: The inventory and the running sync, in the form of an
+                  Application's.
+                type: object
+                x-kubernetes-map-type: atomic
+                x-kubernetes-preserve-unknown-fields: true
+              featureSummaries:
+                description: The state, for each of Resources, Helm and Kustomize
+                  that the profile uses.
+                items:
+                  properties:
+                    failureMessage:
+                      type: string
+                    featureID:
+                      type: string
+                    hash:
+                      type: string
+                    lastAppliedTime:
+                      format: date-time
+                      type: string
+                    status:
+                      type: string
+                  required:
+                  - featureID
+                  - status
+                  type: object
+                type: array
+              message:
+                description: What it waits for, or why it failed.
+                type: string
+              provisioned:
+                description: What was last delivered in full.
+                properties:
+                  charts:
+                    items:
+                      properties:
+                        chartVersion:
+                          type: string
+                        namespace:
+                          type: string
+                        releaseName:
+                          type: string
+                      required:
+                      - releaseName
+                      - namespace
+                      - chartVersion
+                      type: object
+                    type: array
+                  profileGeneration:
+                    format: int64
+                    type: integer
+                  resources:
+                    items:
+                      properties:
+                        group:
+                          type: string
+                        kind:
+                          type: string
+                        name:
+                          type: string
+                        namespace:
+                          type: string
+                      required:
+                      - kind
+                      - name
+                      type: object
+                    type: array
+                  revision:
+                    type: string
+                  time:
+                    format: date-time
+                    type: string
+                required:
+                - revision
+                - profileGeneration
+                - time
+                type: object
+                x-kubernetes-map-type: atomic
+              state:
+                type: string
+              updating:
+                description: It holds one of the turns that maxUpdate allows.
+                type: boolean
+            required:
+            - state
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: true
+    subresources: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: sveltosclusters.lib.projectsveltos.io
+spec:
+  group: lib.projectsveltos.io
+  names:
+    kind: SveltosCluster
+    listKind: SveltosClusterList
+    plural: sveltosclusters
+    singular: sveltoscluster
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.ready
+      name: Ready
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              consecutiveFailureThreshold:
+                format: uint32
+                minimum: 0
+                type: integer
+              data:
+                additionalProperties:
+                  type: string
+                description: For templates to read.
+                type: object
+              kubeconfigKeyName:
+                type: string
+              kubeconfigName:
+                description: The Secret that holds the kubeconfig. NAME-sveltos-kubeconfig
+                  by default.
+                type: string
+              paused:
+                type: boolean
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              connectionStatus:
+                description: Healthy or Down.
+                type: string
+              failureMessage:
+                type: string
+              ready:
+                description: It has answered at least once.
+                type: boolean
+              version:
+                type: string
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.ready
+      name: Ready
+      type: string
+    - jsonPath: .status.version
+      name: Version
+      type: string
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              consecutiveFailureThreshold:
+                format: uint32
+                minimum: 0
+                type: integer
+              data:
+                additionalProperties:
+                  type: string
+                description: For templates to read.
+                type: object
+              kubeconfigKeyName:
+                type: string
+              kubeconfigName:
+                description: The Secret that holds the kubeconfig. NAME-sveltos-kubeconfig
+                  by default.
+                type: string
+              paused:
+                type: boolean
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              connectionStatus:
+                description: Healthy or Down.
+                type: string
+              failureMessage:
+                type: string
+              ready:
+                description: It has answered at least once.
+                type: boolean
+              version:
+                type: string
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: jsonnetsources.extension.projectsveltos.io
+spec:
+  group: extension.projectsveltos.io
+  names:
+    kind: JsonnetSource
+    listKind: JsonnetSourceList
+    plural: jsonnetsources
+    singular: jsonnetsource
+  scope: Namespaced
+  versions:
+  - additionalPrinterColumns:
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1alpha1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              kind:
+                description: ConfigMap, Secret, GitRepository, OCIRepository or Bucket.
+                type: string
+              name:
+                type: string
+              namespace:
+                description: The JsonnetSource's own by default.
+                type: string
+              path:
+                description: The file to evaluate.
+                type: string
+              variables:
+                additionalProperties:
+                  type: string
+                description: Text for std.extVar.
+                type: object
+            required:
+            - kind
+            - name
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              failureMessage:
+                type: string
+              resources:
+                type: string
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: false
+    subresources:
+      status: {}
+  - additionalPrinterColumns:
+    - jsonPath: .status.failureMessage
+      name: Failure
+      type: string
+    name: v1beta1
+    schema:
+      openAPIV3Schema:
+        properties:
+          apiVersion:
+            type: string
+          kind:
+            type: string
+          metadata:
+            type: object
+          spec:
+            properties:
+              kind:
+                description: ConfigMap, Secret, GitRepository, OCIRepository or Bucket.
+                type: string
+              name:
+                type: string
+              namespace:
+                description: The JsonnetSource's own by default.
+                type: string
+              path:
+                description: The file to evaluate.
+                type: string
+              variables:
+                additionalProperties:
+                  type: string
+                description: Text for std.extVar.
+                type: object
+            required:
+            - kind
+            - name
+            type: object
+            x-kubernetes-preserve-unknown-fields: true
+          status:
+            properties:
+              failureMessage:
+                type: string
+              resources:
+                type: string
+            type: object
+        title: Defined by Tiphys
+        type: object
+    served: true
+    storage: true
+    subresources:
+      status: {}
+---
 apiVersion: v1
 automountServiceAccountToken: false
 kind: ServiceAccount
 metadata:
   name: tiphys
-  namespace: argocd
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -4705,7 +6920,6 @@ metadata:
   labels:
     app.kubernetes.io/name: tiphys
   name: tiphys
-  namespace: argocd
 spec:
   ports:
   - name: web
@@ -4720,7 +6934,6 @@ metadata:
   labels:
     app.kubernetes.io/part-of: argocd
   name: argocd-cm
-  namespace: argocd
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -4728,7 +6941,6 @@ metadata:
   labels:
     app.kubernetes.io/part-of: argocd
   name: argocd-rbac-cm
-  namespace: argocd
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -4736,7 +6948,6 @@ metadata:
   labels:
     app.kubernetes.io/part-of: argocd
   name: argocd-ssh-known-hosts-cm
-  namespace: argocd
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -4744,7 +6955,6 @@ metadata:
   labels:
     app.kubernetes.io/part-of: argocd
   name: argocd-tls-certs-cm
-  namespace: argocd
 ---
 apiVersion: v1
 kind: Secret
@@ -4752,7 +6962,6 @@ metadata:
   labels:
     app.kubernetes.io/part-of: argocd
   name: argocd-secret
-  namespace: argocd
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -4760,7 +6969,6 @@ metadata:
   labels:
     app.kubernetes.io/name: tiphys
   name: tiphys
-  namespace: argocd
 spec:
   replicas: 1
   selector:

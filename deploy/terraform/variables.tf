@@ -17,7 +17,7 @@ variable "serve_flags" {
 }
 
 variable "install_crds" {
-  description = "Set it to false where Argo CD has defined the CRDs."
+  description = "Set it to false where Argo CD or Sveltos has defined the CRDs, which would be replaced."
   type        = bool
   default     = true
 }

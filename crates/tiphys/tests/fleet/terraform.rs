@@ -81,12 +81,10 @@ fn the_manifests_stand_in_for_argo_cds() {
     std::thread::scope(|scope| {
         let applying = scope.spawn(|| project.tofu("apply -auto-approve"));
         // The provider sees a rollout end only in a change that follows its watch, and the stand-in is quicker than that.
-        let mut changes = 0;
-        wait_until("OpenTofu to apply", || {
-            changes += 1;
-            drop(hub.api.patch(DEPLOYMENT, "argocd", "tiphys", &json!({}).annotated("change", &changes.to_string())));
-            applying.is_finished()
-        });
+        for change in (0_u64..).take_while(|_| !applying.is_finished()) {
+            drop(hub.api.patch(DEPLOYMENT, "argocd", "tiphys", &json!({}).annotated("change", &change.to_string())));
+            std::thread::sleep(std::time::Duration::from_millis(500));
+        }
     });
     await_delivery(&mut run_pod(hub, "argocd", &project.0), hub, "terraformed");
     project.tofu("plan -detailed-exitcode");
