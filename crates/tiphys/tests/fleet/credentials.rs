@@ -141,13 +141,18 @@ fn a_local_repository_is_read_only_under_a_listed_folder() {
     case.push("app", &[config_map("local")]);
     let from = |url: &str| json!({"source": {"repoURL": url, "path": "app"}});
     case.declare("app", from(&format!("file://{folder}")));
-    case.await_complaint("app", "folders that the operator lists");
+    let unlisted = "folders that the operator lists";
+    case.await_complaint("app", unlisted);
 
     case.serve(&["--allow-local-repo", &listed_folder]);
     let climbing = format!("{listed_folder}{}{folder}", "/..".repeat(listed.path().components().count()));
-    for (name, url) in [("path", folder.clone()), ("link", format!("{listed_folder}/link")), ("climbing", climbing)] {
+    for (name, url, refusal) in [
+        ("path", folder.clone(), unlisted),
+        ("link", format!("{listed_folder}/link"), unlisted),
+        ("climbing", climbing, "is not permitted"),
+    ] {
         case.declare(name, from(&url));
-        case.await_complaint(name, "folders that the operator lists");
+        case.await_complaint(name, refusal);
         case.patch_application(name, json!({"metadata": {"finalizers": null}}));
         case.delete_application(name);
     }
