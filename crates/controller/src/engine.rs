@@ -19,6 +19,7 @@ use crate::background::Pace;
 use crate::delivery::{Delivery, Directory};
 use crate::destination::Sites;
 use crate::events::{Event, Events};
+use crate::lanes::Lanes;
 use crate::reconcile;
 use crate::repositories::Repositories;
 use crate::sets::Sets;
@@ -69,6 +70,7 @@ pub struct Engine {
     pub(crate) addons: Addons,
     pub(crate) events: Events,
     pub(crate) pace: Pace,
+    pub(crate) lanes: Lanes,
     /// It runs from the hub's CRDs and control namespace, and so can be uninstalled.
     pub(crate) is_installed: bool,
     /// Counts whatever may change what some Application wants.
@@ -132,6 +134,7 @@ impl Engine {
             sets: Sets::default(),
             addons: Addons::default(),
             pace: Pace::new(),
+            lanes: Lanes::default(),
             changes: AtomicU64::new(0),
             tasks: Mutex::default(),
             reconcilers: Mutex::default(),

@@ -15,6 +15,7 @@ mod engine;
 mod events;
 mod handover;
 mod hub;
+mod lanes;
 mod ledger;
 mod mirror;
 mod orphans;

@@ -67,29 +67,36 @@ pub(crate) struct Pass<'a> {
 }
 
 pub(crate) async fn keep_delivered(engine: Arc<Engine>, delivery: Arc<Delivery>) {
-    let mut memory = Memory::default();
+    let (mut memory, mut again, mut only_nudged) = (Memory::default(), None, false);
     loop {
-        // Boxed, so that an idle Application does not hold the room for a pass.
-        let pass = Box::pin(Pass::new(&engine, &delivery, &mut memory).run());
-        let mut again = AssertUnwindSafe(pass).catch_unwind().await.unwrap_or_else(|_| {
+        let lane = engine.lanes.of(&delivery.record().app.spec);
+        let work = lane.in_turn(|| attend(&engine, &delivery, &mut memory, only_nudged, again));
+        again = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
             tracing::error!(application = &*delivery.name, "a fault in Tiphys ended this pass; it will be tried again");
             Some(Instant::now() + LONGEST_RETRY)
         });
-        loop {
-            tokio::select! {
-                biased;
-                () = delivery.wake.notified() => break,
-                Some(()) = OptionFuture::from(again.map(|moment| tokio::time::sleep_until(moment.into()))) => break,
-                () = delivery.nudge.notified() => {}
-            }
-            // Most commits to a large repository concern few of its Applications. The rest need no comparison.
-            let glance = tokio::time::timeout(GLANCE_LIMIT, Box::pin(is_untouched(&engine, &delivery, &mut memory)));
-            if glance.await != Ok(true) {
-                break;
-            }
-            again = again.into_iter().chain(memory.quiet_turn).min();
-        }
+        only_nudged = tokio::select! {
+            biased;
+            () = delivery.wake.notified() => false,
+            Some(()) = OptionFuture::from(again.map(|moment| tokio::time::sleep_until(moment.into()))) => false,
+            () = delivery.nudge.notified() => true,
+        };
     }
+}
+
+/// Returns when to look again, even if nothing happens.
+async fn attend(
+    engine: &Arc<Engine>,
+    delivery: &Delivery,
+    memory: &mut Memory,
+    only_nudged: bool,
+    planned: Option<Instant>,
+) -> Option<Instant> {
+    // Most commits to a large repository concern few of its Applications. The rest need no comparison.
+    if only_nudged && tokio::time::timeout(GLANCE_LIMIT, is_untouched(engine, delivery, memory)).await == Ok(true) {
+        return planned.into_iter().chain(memory.quiet_turn).min();
+    }
+    Box::pin(Pass::new(engine, delivery, memory).run()).await
 }
 
 /// Whether an Application that was Synced still wants the very same objects. If so, a new revision is only booked.
