@@ -6498,7 +6498,6 @@ spec:
         type: object
     served: true
     storage: false
-    subresources: {}
   - additionalPrinterColumns:
     - jsonPath: .status.state
       name: State
@@ -6633,7 +6632,6 @@ spec:
         type: object
     served: true
     storage: true
-    subresources: {}
 ---
 apiVersion: apiextensions.k8s.io/v1
 kind: CustomResourceDefinition

@@ -32,7 +32,7 @@ pub fn crds() -> Vec<Value> {
         column("Message", ".status.message"),
     ]);
     // Only the controller writes it, whole.
-    summary["subresources"] = json!({});
+    summary.as_object_mut().and_then(|version| version.remove("subresources"));
     vec![
         crd(CONFIG_GROUP, "ClusterProfile", "Cluster", &profile),
         crd(CONFIG_GROUP, "Profile", "Namespaced", &profile),

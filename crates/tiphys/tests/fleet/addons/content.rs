@@ -145,3 +145,13 @@ fn applications_see_only_the_clusters_of_listed_namespaces() {
     });
     assert_eq!(names_in(&edge().api, CONFIG_MAP, "addons"), ["arrived"]);
 }
+
+/// Otherwise a second `kubectl apply --server-side` by anyone else is a conflict.
+#[test]
+fn the_definitions_are_stored_as_they_are_printed() {
+    let _corner = Corner::new("printed");
+    for printed in tiphys_addons::crds() {
+        let stored = hub().get(DEFINITION, "", printed.name()).unwrap().unwrap();
+        assert_eq!(stored["spec"]["versions"], printed["spec"]["versions"]);
+    }
+}
