@@ -121,7 +121,11 @@ pub fn parse(file: &str, text: &str) -> anyhow::Result<Vec<Description>> {
 fn read(item: &Value) -> anyhow::Result<Description> {
     let mut cluster: Description = match item["kind"].text() {
         "Secret" => Cluster::from_secret(item).into(),
-        _ => serde_path_to_error::deserialize(item)?,
+        _ => {
+            let mut item = item.clone();
+            item.as_object_mut().into_iter().for_each(|fields| fields.retain(|_, value| !value.is_null()));
+            serde_path_to_error::deserialize(item)?
+        }
     };
     cluster.server = cluster.server.trim_end_matches('/').into();
     ensure!(!cluster.server.is_empty(), "it needs a server");

@@ -32,8 +32,8 @@ pub(crate) struct Contents {
 }
 
 enum Found {
-    Application(Definition),
-    Set(SetDefinition),
+    Application(Arc<Definition>),
+    Set(Arc<SetDefinition>),
     Configuration(Value),
 }
 
@@ -48,8 +48,8 @@ impl Contents {
         let found = parallel::map(manifests, |manifest| read(manifest, namespace));
         for found in found.into_iter().filter_map(Result::transpose) {
             match found {
-                Ok(Found::Application(definition)) => contents.applications.push(definition.into()),
-                Ok(Found::Set(definition)) => contents.sets.push(definition.into()),
+                Ok(Found::Application(definition)) => contents.applications.push(definition),
+                Ok(Found::Set(definition)) => contents.sets.push(definition),
                 Ok(Found::Configuration(object)) => contents.configuration.push(object),
                 Err(fault) => contents.faults.push(fault),
             }
@@ -97,17 +97,13 @@ fn read(manifest: &Manifest, namespace: &str) -> Result<Option<Found>, String> {
     }
     if kind.kind == "ApplicationSet" {
         let spec = object["spec"].take();
-        return Ok(Some(Found::Set(SetDefinition {
-            recipe: Recipe::new(&spec).map(Arc::new),
-            metadata,
-            spec,
-            origin,
-        })));
+        let recipe = Recipe::new(&spec).map(Arc::new);
+        return Ok(Some(Found::Set(Arc::new(SetDefinition { recipe, metadata, spec, origin }))));
     }
     let (mut app, unsupported) = read_application(&object).unwrap_or_default();
     (app.metadata, app.status, app.operation) = (metadata, Default::default(), None);
     app.spec.project = app.spec.project_name().into();
-    Ok(Some(Found::Application(Definition { app, unsupported, origin })))
+    Ok(Some(Found::Application(Arc::new(Definition { app, unsupported, origin }))))
 }
 
 /// Names become file names, so nothing else may pass.

@@ -77,6 +77,10 @@ impl Folders {
 }
 
 impl Origins {
+    pub fn is_local(&self, url: &str) -> bool {
+        self.local.contains_key(&key(url))
+    }
+
     /// A `repoURL`. A folder stands for it whatever the revision.
     pub async fn source(&self, remote: &Remote) -> Result<Fetched, RemoteError> {
         match (self.local.get(&key(remote.url())), remote) {

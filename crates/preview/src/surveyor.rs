@@ -8,6 +8,7 @@ use anyhow::Context;
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use tiphys_render::{Job, Rendered, Renderer};
+use tiphys_snapshot::Fetched;
 use tiphys_source::Sources;
 use tokio::sync::Semaphore;
 
@@ -15,7 +16,7 @@ use crate::changes::{self, Report};
 use crate::checkout::top_of;
 use crate::clusters::Description;
 use crate::contents::Contents;
-use crate::fleet::Fleet;
+use crate::fleet::{Finding, Fleet, Level, Parent};
 use crate::live::Hub;
 use crate::network::Network;
 use crate::origins::{Folders, Origins};
@@ -97,7 +98,7 @@ impl Surveyor {
         let (then, disk) = past.await??;
 
         let job = &self.options.root;
-        let fetched = tiphys_snapshot::Fetched { snapshot: disk.snapshot.unread(), ..job.fetched.clone() };
+        let fetched = Fetched { snapshot: disk.snapshot.unread(), ..job.fetched.clone() };
         let old_root = match disk.snapshot.kind(&job.source.path)? {
             Some(_) => Some(self.render(Job { fetched, ..job.clone() }, &then).await),
             None => None,
@@ -105,11 +106,17 @@ impl Surveyor {
         let (old_root, fault) = old_root.transpose().map_or_else(|fault| (None, Some(fault)), |root| (root, None));
         let mut base = self.survey(old_root, &then, &BTreeSet::new(), false).await?;
         if let Some(fault) = fault {
-            base.gaps.insert(crate::fleet::Parent::Root);
-            base.findings.push(crate::Finding::general(crate::Level::Error, fault));
+            base.gaps.insert(Parent::Root);
+            base.findings.push(Finding::general(Level::Error, fault));
         }
         // A cluster that Git registered goes with its Secret, though the file still lists it.
-        let head = self.survey(Some(root), &now, &base.declared_servers, true).await?;
+        let mut head = self.survey(Some(root), &now, &base.declared_servers, true).await?;
+        let mut urls = head.members.values().flat_map(|it| it.app().spec.all_sources()).map(|it| &it.repo_url);
+        if !head.members.is_empty() && !urls.any(|url| now.is_local(url)) {
+            let message =
+                "no repoURL is a remote of this checkout, so only the path's own changes show; pass --repo URL=DIR";
+            head.findings = Finding::merge([head.findings, vec![Finding::general(Level::Warning, message)]].concat());
+        }
         Ok(tokio::task::spawn_blocking(move || changes::compare(&base, &head, disk.revision)).await?)
     }
 
@@ -129,7 +136,7 @@ impl Surveyor {
                 let found = checks::all(&fleet, &checks::Knowledge { knows_clusters, has_version, guessed });
                 fleet.findings.extend(found);
             }
-            fleet.findings = crate::Finding::merge(fleet.findings);
+            fleet.findings = Finding::merge(fleet.findings);
             fleet
         };
         Ok(tokio::task::spawn_blocking(finish).await?)

@@ -33,6 +33,9 @@ pub fn run(Arguments { out, keep_going, clusters, fleet }: Arguments) -> anyhow:
         let written = tiphys_preview::output::write(&fleet, &out)?;
         let (applications, objects, out) = (written.applications, written.objects, out.display());
         eprintln!("Wrote to {out}. Applications: {applications} of {}. Objects: {objects}.", fleet.applications());
+        if !fleet.is_whole() {
+            eprintln!("A part of the fleet is unknown, so this is not all of it.");
+        }
         if written.removed > 0 {
             eprintln!("Files of an earlier build removed: {}.", written.removed);
         }

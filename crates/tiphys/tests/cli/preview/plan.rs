@@ -163,6 +163,15 @@ fn a_source_that_breaks_is_unknown_and_its_repair_passes() {
 }
 
 #[test]
+fn a_checkout_that_no_application_reads_is_pointed_out() {
+    let checkout = two_clusters();
+    checkout.repository.git(&["remote", "set-url", "origin", "https://git.example.com/fork/fleet"]).unwrap();
+    assert!(checkout.plan("--offline").stdout.contains("no repoURL is a remote of this checkout"));
+    checkout.put("shop/all.yaml", &[web("web:2")]);
+    assert!(checkout.plan(&format!("--offline --repo {URL}=.")).stdout.contains("Workloads to restart: 2."));
+}
+
+#[test]
 fn a_generated_password_is_no_change() {
     let checkout = Checkout::new();
     checkout.put("root.yaml", &[application("chart", json!({}))]).put("chart/templates/a.yaml", &[setting("a", "1")]);
