@@ -1,8 +1,8 @@
 //! Keeps Applications delivered. It gathers what the planner needs, carries out what the planner decides, and writes
 //! the status. It serves no HTTP.
 
-mod automation;
 mod addons;
+mod automation;
 mod background;
 mod claims;
 mod comparer;
