@@ -16,12 +16,14 @@ pub fn is_our_crd(crd: &Value) -> bool {
 }
 
 pub fn crds() -> Vec<Value> {
-    let column = |name, path, priority| json!({"name": name, "type": "string", "jsonPath": path, "priority": priority});
+    let column = |name, path| json!({"name": name, "type": "string", "jsonPath": path});
+    // The server drops a priority of 0, which would make each later apply a change.
+    let wide = |name, path| json!({"name": name, "type": "string", "jsonPath": path, "priority": 10});
     let columns = [
-        column("Sync Status", ".status.sync.status", 0),
-        column("Health Status", ".status.health.status", 0),
-        column("Revision", ".status.sync.revision", 10),
-        column("Project", ".spec.project", 10),
+        column("Sync Status", ".status.sync.status"),
+        column("Health Status", ".status.health.status"),
+        wide("Revision", ".status.sync.revision"),
+        wide("Project", ".spec.project"),
     ];
     vec![
         crd::<Application>("app", json!({"additionalPrinterColumns": columns})),

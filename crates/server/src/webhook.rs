@@ -20,7 +20,7 @@ pub(crate) async fn receive(State(engine): State<Arc<Engine>>, request: Request,
     };
     match webhook::read(&headers, &body, &engine.webhook_secrets()) {
         Ok(push) => {
-            push.inspect(|push| engine.pushed(push));
+            push.map_or_else(|| engine.notified(&headers, &body), |push| engine.pushed(&push));
             (StatusCode::OK, String::new())
         }
         Err(error) => {

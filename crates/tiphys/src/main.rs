@@ -2,6 +2,8 @@
 
 mod commands;
 
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::ExitCode;
 
 use clap::Parser;
@@ -17,8 +19,21 @@ struct Arguments {
     command: commands::Command,
 }
 
+/// The command line, with a link's name turned into the command that it stands for.
+fn words() -> Vec<OsString> {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    let command = match words.first().and_then(|program| Path::new(program).file_name()?.to_str()) {
+        Some("tk") => "tk",
+        Some("jb") => "jb",
+        Some("argocd-cmp-server") => "cmp-server",
+        _ => return words,
+    };
+    words.splice(..1, ["tiphys".into(), command.into()]);
+    words
+}
+
 fn main() -> ExitCode {
-    Arguments::parse().command.run().unwrap_or_else(|error| {
+    Arguments::parse_from(words()).command.run().unwrap_or_else(|error| {
         // The reader has all that it wants, as in `tiphys render . | head`.
         if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe) {
             return ExitCode::SUCCESS;

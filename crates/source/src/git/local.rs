@@ -68,9 +68,10 @@ impl Local {
         let mut roots = roots.iter().filter_map(|root| root.canonicalize().ok());
         match real.is_some_and(|real| roots.any(|root| real.starts_with(root))) {
             true => Ok(()),
-            false => {
-                Err(Cause::Denied("local repositories are read only from the folders that the operator lists".into()))
-            }
+            false => Err(Cause::Denied(
+                "local repositories are read only from the folders that the operator lists with --allow-local-repo"
+                    .into(),
+            )),
         }
     }
 }
