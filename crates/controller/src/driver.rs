@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use tiphys_cluster::Error;
-use tiphys_model::{OperationState, Phase, Source, SyncCode};
+use tiphys_model::{OperationState, Phase, Source};
 use tiphys_plan::automation::Familiarity;
 use tiphys_plan::{Action, Next, Plan, Request, Results, Step, operation, report};
 use tiphys_render::Reuse;
@@ -327,17 +327,11 @@ impl Pass<'_> {
         }
         let counts = !operation::is_dry_run(state)
             && (state.operation.initiated_by.automated || !operation::is_selective(state));
-        if let Some((seen, plan)) = attempt.last.as_ref().filter(|_| counts) {
-            // What was left to another Application is still to be delivered when that one lets go.
-            let left_undone = seen.comparison.sync_code() == SyncCode::OutOfSync
-                && plan.steps.iter().any(|step| {
-                    seen.comparison.get(&step.key).is_some_and(|entry| entry.rival.is_some() || entry.tenant.is_some())
-                });
-            match phase {
-                Phase::Succeeded if left_undone => {}
-                Phase::Succeeded => self.learn(&seen.target, Familiarity::Delivered),
-                _ => self.learn(&seen.target, Familiarity::Failed),
-            }
+        if let Some((seen, _)) = attempt.last.as_ref().filter(|_| counts) {
+            self.learn(
+                &seen.target,
+                if phase == Phase::Succeeded { Familiarity::Delivered } else { Familiarity::Failed },
+            );
         }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tiphys_model::{Application, Initiator, Operation, Phase, Retry, SelectedResource, SyncCode, SyncRequest};
 
-use crate::{Action, Comparison, Plan, Request, SyncOptions};
+use crate::{Action, Comparison, Entry, Owner, Plan, Request, SyncOptions};
 
 const DEFAULT_RETRIES: i64 = 5;
 
@@ -72,7 +72,10 @@ pub fn decide(app: &Application, comparison: &Comparison, revisions: &[String], 
     };
     if known == Familiarity::Delivered {
         let drifted = comparison.entries.iter().chain(&comparison.namespace).filter(|entry| entry.is_out_of_sync());
-        request.selection = drifted.map(|entry| selected(&entry.key)).collect();
+        // What was left to another Application is still to be delivered when that one lets go, healing or not.
+        let is_foreign = |entry: &Entry| entry.live.as_ref().is_some_and(|live| matches!(live.owner, Owner::Other(_)));
+        let due = drifted.filter(|entry| automated.self_heal || is_foreign(entry));
+        request.selection = due.map(|entry| selected(&entry.key)).collect();
     }
     // A sync that could change nothing would run its hooks for nothing, again and again.
     let steps = Plan::sync(comparison, &request).steps;
@@ -83,7 +86,7 @@ pub fn decide(app: &Application, comparison: &Comparison, revisions: &[String], 
     });
     let shown_revisions = revisions.join(", ");
     let wants_nothing = comparison.entries.iter().all(|entry| entry.wanted.is_none() || entry.is_hook());
-    if !useful || (known == Familiarity::Delivered && !automated.self_heal) {
+    if !useful || (known == Familiarity::Delivered && request.selection.is_empty()) {
         return Decision::Nothing;
     }
     if known == Familiarity::Failed {

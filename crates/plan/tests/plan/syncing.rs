@@ -2,10 +2,11 @@
 
 use tiphys_model::HealthStatus::{Degraded, Progressing};
 use tiphys_model::{ObjectKey, Phase};
+use tiphys_plan::automation::{self, Decision, Familiarity};
 use tiphys_plan::cascade::{self, Cascade};
 use tiphys_plan::{Desired, Request, Results, SyncOptions};
 
-use crate::world::{World, desire, desired, object, request};
+use crate::world::{World, desire, desired, object, request, yaml};
 
 /// `expected` lists the batches, and then the phase.
 #[track_caller]
@@ -135,4 +136,17 @@ fn a_cascade_goes_from_the_last_wave_and_spares_what_is_kept() {
         world.objects.retain(|key, _| doomed.iter().all(|entry| entry.key != *key));
     }
     assert_eq!(world.log, ["last", "first"]);
+}
+
+#[test]
+fn an_object_that_its_holder_lets_go_is_taken_even_without_self_heal() {
+    let app = serde_json::from_value(yaml("spec: {syncPolicy: {automated: {}}}")).unwrap();
+    let mut world = World::with(&["ConfigMap/drifted v=1"]);
+    world.add(&desire("rival", &[object("ConfigMap/a")]).unwrap());
+    let wanted = desired(&["ConfigMap/a", "ConfigMap/drifted"]);
+    let decide = |world: &World| automation::decide(&app, &world.compare(&wanted), &[], Familiarity::Delivered);
+    let Decision::Heal(operation) = decide(&world) else { panic!("it is not taken") };
+    assert_eq!(operation.sync.unwrap().resources.iter().map(|r| &r.name).collect::<Vec<_>>(), ["a"]);
+    world.rivals.push(ObjectKey::new("", "ConfigMap", "web", "a"));
+    assert_eq!(decide(&world), Decision::Nothing);
 }

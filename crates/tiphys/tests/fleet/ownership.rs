@@ -282,8 +282,8 @@ fn a_new_destination_namespace_takes_the_objects_and_a_created_one_outlives_them
         "app",
         json!({"destination": {"namespace": elsewhere}, "syncPolicy": {"syncOptions": ["CreateNamespace=true"]}}),
     );
-    wait_until("the move", || case.config_maps().is_empty());
-    assert_eq!(names_in(case.api, CONFIG_MAP, &elsewhere), ["traveller"]);
+    wait_until("the move", || names_in(case.api, CONFIG_MAP, &elsewhere) == ["traveller"]);
+    wait_until("the prune", || case.config_maps().is_empty());
     case.delete_application("app");
     case.await_gone("app");
     assert_eq!(case.deletions(), ["traveller", "traveller"]);
