@@ -27,11 +27,14 @@ pub fn tiphys_binary() -> Result<PathBuf> {
     if let Some(chosen) = env::var_os("TIPHYS") {
         return Ok(std::path::absolute(chosen)?);
     }
-    let output = cargo("build --locked --bin tiphys --message-format=json-render-diagnostics")
-        .stderr(Stdio::inherit())
-        .output()?;
-    ensure!(output.status.success(), "tiphys does not build");
+    let mut built = executables(&mut cargo("build --locked --bin tiphys")).context("tiphys does not build")?;
+    built.pop().context("Cargo named no executable")
+}
+
+/// Runs a `cargo build`, and gives the programs that it made.
+pub fn executables(build: &mut Command) -> Result<Vec<PathBuf>> {
+    let output = build.arg("--message-format=json-render-diagnostics").stderr(Stdio::inherit()).output()?;
+    ensure!(output.status.success(), "Cargo ended with {}", output.status);
     let messages = serde_json::Deserializer::from_slice(&output.stdout).into_iter::<Value>();
-    let built = messages.flatten().find_map(|message| message["executable"].as_str().map(PathBuf::from));
-    built.context("Cargo named no executable")
+    Ok(messages.flatten().filter_map(|message| message["executable"].as_str().map(PathBuf::from)).collect())
 }

@@ -5,10 +5,9 @@ use anyhow::{Result, ensure};
 use crate::cargo::cargo;
 
 /// xtask is built apart, because Cargo would merge the features of its dependencies into the product's.
-const STEPS: [&str; 6] = [
+const STEPS: [&str; 5] = [
     "fmt --all --check",
-    "fmt --manifest-path fuzz/Cargo.toml --check",
-    "clippy --locked --workspace --exclude xtask --all-targets -- -D warnings",
+    "clippy --locked --workspace --exclude xtask --all-targets --features tiphys-fuzz/targets -- -D warnings",
     "test --locked --workspace --exclude xtask --no-fail-fast",
     "clippy --locked --package xtask --all-targets -- -D warnings",
     "test --locked --package xtask",

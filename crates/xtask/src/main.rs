@@ -3,6 +3,7 @@
 mod cargo;
 mod check;
 mod demo;
+mod fuzz;
 mod manifests;
 mod programs;
 
@@ -21,6 +22,8 @@ enum Task {
     },
     /// Check formatting and lints, and run all tests
     Test,
+    /// Search for input that makes a parser panic, hang or run out of memory
+    Fuzz(fuzz::Arguments),
     /// Write deploy/manifests anew
     Manifests,
     /// Download etcd, Kubernetes' servers and OpenTofu, unless they are in the cache already
@@ -32,6 +35,7 @@ fn main() -> ExitCode {
         Task::Demo { exit } => programs::provide(programs::SERVERS)
             .and_then(|()| demo::run(if exit { demo::Ending::Verify } else { demo::Ending::KeepRunning })),
         Task::Test => programs::provide(programs::ALL).and_then(|()| check::run()).and_then(|()| manifests::check()),
+        Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Manifests => manifests::write(),
         Task::Programs => programs::provide(programs::ALL),
     };
