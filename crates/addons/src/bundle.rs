@@ -2,8 +2,9 @@
 
 use serde::Deserialize;
 use serde_json::Value;
-use tiphys_kustomize::LabelSelector;
-use tiphys_model::{IgnoreDifferences, KindId, KustomizeTarget, Manifest, ObjectExt, ObjectKey, Strings, parse_json};
+use tiphys_model::{
+    IgnoreDifferences, KindId, KustomizeTarget, LabelSelector, Manifest, ObjectExt, ObjectKey, Strings, parse_json,
+};
 use tiphys_snapshot::ContentId;
 
 use crate::spec::DriftExclusion;
@@ -93,13 +94,13 @@ fn selector(target: &KustomizeTarget) -> Result<impl Fn(&Item) -> bool, String> 
         |source: &String| regex::Regex::new(&if source.is_empty() { "".into() } else { format!("^(?:{source})$") });
     let patterns =
         sources.map(compile).into_iter().collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
-    let parse = |text| LabelSelector::parse(text).map_err(|error| error.to_string());
+    let parse = LabelSelector::parse;
     let selectors = [("labels", parse(&target.label_selector)?), ("annotations", parse(&target.annotation_selector)?)];
     Ok(move |item: &Item| {
         let parts = [&item.kind.group, &item.kind.version, &item.kind.kind, &item.namespace, &item.name];
         let accepts = |(field, selector): &(&str, LabelSelector)| {
             let pairs = Strings::deserialize(&item.object()["metadata"][field]).unwrap_or_default();
-            selector.accepts(|key| pairs.get(key).map(String::as_str))
+            selector.matches(&pairs)
         };
         patterns.iter().zip(parts).all(|(pattern, part)| pattern.is_match(part)) && selectors.iter().all(accepts)
     })

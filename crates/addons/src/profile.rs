@@ -4,9 +4,7 @@ use std::fmt;
 
 use serde::Deserialize;
 use serde_json::Value;
-use tiphys_fleet::Selector;
-use tiphys_kustomize::LabelSelector;
-use tiphys_model::{IntOrString, Metadata};
+use tiphys_model::{IntOrString, LabelSelector, Metadata};
 
 use crate::spec::{self, ProfileSpec, one_of};
 use crate::{Cluster, ClusterKind, names};
@@ -52,13 +50,8 @@ pub struct Profile {
 pub struct Rules {
     pub spec: ProfileSpec,
     pub mode: SyncMode,
-    selector: Selection,
+    selector: LabelSelector,
     turns: Turns,
-}
-
-enum Selection {
-    Text(LabelSelector),
-    Fields(Selector),
 }
 
 #[derive(Clone, Copy)]
@@ -118,10 +111,7 @@ impl Profile {
         if !home.is_empty() && (*home != id.namespace || id.kind == ClusterKind::ArgoCd) {
             return false;
         }
-        let is_selected = match &rules.selector {
-            Selection::Text(text) => !text.is_any() && text.accepts(|key| cluster.labels.get(key).map(String::as_str)),
-            Selection::Fields(fields) => !fields.is_empty() && fields.matches(&cluster.labels),
-        };
+        let is_selected = !rules.selector.is_empty() && rules.selector.matches(&cluster.labels);
         let is_named = |named: &spec::Reference| {
             named.kind == id.kind.object_kind()
                 && named.name == id.name
@@ -146,9 +136,9 @@ impl Profile {
 impl Rules {
     fn new(mut written: Value) -> Result<Self, String> {
         let selector = match written.as_object_mut().and_then(|spec| spec.remove("clusterSelector")) {
-            None | Some(Value::Null) => Ok(Selection::Fields(Selector::default())),
-            Some(Value::String(text)) => LabelSelector::parse(&text).map(Selection::Text).map_err(|e| e.to_string()),
-            Some(fields) => Selector::deserialize(fields).map(Selection::Fields).map_err(|error| error.to_string()),
+            None | Some(Value::Null) => Ok(LabelSelector::default()),
+            Some(Value::String(text)) => LabelSelector::parse(&text),
+            Some(fields) => LabelSelector::deserialize(fields).map_err(|error| error.to_string()),
         };
         let selector = selector.map_err(|cause| format!("spec.clusterSelector: {cause}"))?;
         let spec: ProfileSpec = spec::read(&written)?;

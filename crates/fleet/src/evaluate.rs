@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tiphys_gotemplate::{Map, MapType, Str, Value};
+use tiphys_model::LabelSelector;
 
 use crate::generator::{Generator, Kind, read, read_leaf};
 use crate::params::{Element, find, flatten, overlay, text_of};
 use crate::spec::Leaf;
 use crate::text::{Filler, Form, Text, Tree};
-use crate::{Answer, Gap, GapKind, Inputs, Limits, Need, Selector};
+use crate::{Answer, Gap, GapKind, Inputs, Limits, Need};
 
 /// Why a generator has no elements to show.
 pub(crate) enum Halt {
@@ -76,7 +77,7 @@ impl<'a> Evaluation<'a> {
             Kind::Merge { keys, generators } => self.merge(keys, generators, scope)?,
         };
         if let Some(selector) = &generator.selector {
-            let selector: Selector = read(path, &self.fill_tree(selector, scope)?)?;
+            let selector: LabelSelector = read(path, &self.fill_tree(selector, scope)?)?;
             elements.retain(|element| {
                 selector.matches_by(|key| find(&element.params.clone().into(), key).map(|value| text_of(&value)))
             });

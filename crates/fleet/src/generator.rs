@@ -2,9 +2,8 @@
 
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value as Json, json};
-use tiphys_model::Strings;
+use tiphys_model::{LabelSelector, Strings};
 
-use crate::Selector;
 use crate::spec::Leaf;
 use crate::text::{Form, Text, Tree};
 
@@ -76,7 +75,7 @@ impl Generator {
             let selector = entry.remove("selector");
             selector
                 .iter()
-                .try_for_each(|selector| read::<Selector>(&format!("{path}.selector"), selector).map(drop))?;
+                .try_for_each(|selector| read::<LabelSelector>(&format!("{path}.selector"), selector).map(drop))?;
             if entry.is_empty() {
                 return Err(format!("{path} names no generator; to take every cluster, write `clusters: {{}}`"));
             }

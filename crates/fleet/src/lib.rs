@@ -35,7 +35,6 @@ mod leaves;
 mod params;
 mod recipe;
 pub mod rollout;
-mod selector;
 pub mod spec;
 pub mod status;
 mod template;
@@ -45,7 +44,6 @@ mod update;
 pub use child::Child;
 pub use inputs::{Answer, Branch, Cluster, Input, Inputs, Need, Needs, PullRequest};
 pub use recipe::{Expansion, Gap, GapKind, Limits, Policy, Recipe, Refusal, Step};
-pub use selector::Selector;
 
 /// The annotations that sets and their Applications may carry.
 pub mod annotation {

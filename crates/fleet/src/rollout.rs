@@ -3,11 +3,11 @@
 use std::collections::BTreeMap;
 
 use tiphys_model::{
-    Application, HealthStatus, Initiator, IntOrString, NamedValue, Operation, Phase, Retry, RolloutStatus, RolloutStep,
-    SetStrategy, Strings, SyncCode, SyncRequest, Time,
+    Application, HealthStatus, Initiator, IntOrString, LabelSelector, NamedValue, Operation, Phase, Retry,
+    RolloutStatus, RolloutStep, SetStrategy, Strings, SyncCode, SyncRequest, Time,
 };
 
-use crate::{Child, Refusal, Selector};
+use crate::{Child, Refusal};
 
 const WAITING: &str = "Waiting";
 const PENDING: &str = "Pending";
@@ -16,7 +16,7 @@ const HEALTHY: &str = "Healthy";
 const DEFAULT_RETRIES: i64 = 5;
 
 pub struct Strategy {
-    steps: Vec<(Selector, Pace)>,
+    steps: Vec<(LabelSelector, Pace)>,
     /// When the set is deleted, its Applications go step by step, the last step first.
     pub deletes_in_reverse: bool,
 }
@@ -94,7 +94,7 @@ impl Strategy {
         let read = |(at, step): (usize, &RolloutStep)| {
             let pace = Pace::new(step.max_update.as_ref())
                 .ok_or_else(|| "maxUpdate must be a count, or a percentage such as 25%".to_owned());
-            let step = Selector::new(&step.match_expressions).and_then(|selector| Ok((selector, pace?)));
+            let step = LabelSelector::new(&step.match_expressions).and_then(|selector| Ok((selector, pace?)));
             step.map_err(|cause| format!("spec.strategy.rollingSync.steps[{at}]: {cause}"))
         };
         let steps: Vec<_> = steps.iter().enumerate().map(read).collect::<Result<_, _>>()?;

@@ -2,8 +2,7 @@
 
 use serde::Deserialize;
 use serde_json::{Map, Value as Json};
-
-use crate::Selector;
+use tiphys_model::LabelSelector;
 
 macro_rules! written {
     ($($(#[$meta:meta])* $visibility:vis struct $name:ident { $($(#[$field_meta:meta])* $field:ident: $type:ty),* $(,)? })*) => {$(
@@ -36,7 +35,7 @@ pub(crate) enum Leaf {
 written! {
     pub(crate) struct List { elements: Vec<Map<String, Json>>, elements_yaml: String }
 
-    pub(crate) struct Clusters { selector: Selector, flat_list: bool }
+    pub(crate) struct Clusters { selector: LabelSelector, flat_list: bool }
 
     pub(crate) struct Git {
         #[serde(rename = "repoURL")]
@@ -50,7 +49,7 @@ written! {
 
     pub(crate) struct GitPath { path: String, exclude: bool }
 
-    pub(crate) struct Decisions { config_map_ref: String, name: String, label_selector: Selector, requeue_after_seconds: Option<u32> }
+    pub(crate) struct Decisions { config_map_ref: String, name: String, label_selector: LabelSelector, requeue_after_seconds: Option<u32> }
 
     pub(crate) struct Plugin { config_map_ref: Named, input: PluginInput, requeue_after_seconds: Option<u32> }
 

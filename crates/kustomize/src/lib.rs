@@ -48,7 +48,6 @@ use crate::folder::{Folder, Outside};
 use crate::layer::{EMPTY, Layer, Session, Work, read_kustomization};
 pub use crate::options::{LoadRestrictor, Options};
 use crate::provenance::Origin;
-pub use crate::select::LabelSelector;
 pub use crate::settings::{Patch, PatchOptions, Target};
 
 /// What builds need besides their files.

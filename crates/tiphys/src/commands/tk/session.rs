@@ -6,7 +6,7 @@ use std::{io, thread};
 
 use anyhow::{anyhow, ensure};
 use tiphys_jsonnet::{Limits, ParseCache};
-use tiphys_kustomize::LabelSelector;
+use tiphys_model::LabelSelector;
 use tiphys_snapshot::Snapshot;
 use tiphys_tanka::{Caches, Environment, Layout, Settings, Tanka, entry_files};
 
@@ -134,8 +134,6 @@ pub struct Selection {
 impl Selection {
     pub fn test(&self) -> anyhow::Result<impl Fn(&Environment) -> bool + Sync + use<>> {
         let selector = LabelSelector::parse(&self.selector).map_err(|error| anyhow!("--selector: {error}"))?;
-        Ok(move |environment: &Environment| {
-            selector.accepts(|key| environment.metadata.labels.get(key).map(String::as_str))
-        })
+        Ok(move |environment: &Environment| selector.matches_by(|key| environment.metadata.labels.get(key)))
     }
 }
