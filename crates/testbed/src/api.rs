@@ -160,6 +160,28 @@ pub(crate) async fn send(request: RequestBuilder) -> Result<Response> {
     Err(Refusal { code: response.status().as_u16(), message: response.text().await? }.into())
 }
 
+/// The lines of a watch, each a JSON value.
+pub(crate) struct Lines {
+    response: Response,
+    unread: Vec<u8>,
+}
+
+impl Lines {
+    pub fn new(response: Response) -> Self {
+        Self { response, unread: Vec::new() }
+    }
+
+    pub async fn next(&mut self) -> Result<Option<Value>> {
+        loop {
+            if let Some(end) = self.unread.iter().position(|byte| *byte == b'\n') {
+                return Ok(Some(serde_json::from_slice(self.unread.drain(..=end).as_slice())?));
+            }
+            let Some(chunk) = self.response.chunk().await? else { return Ok(None) };
+            self.unread.extend_from_slice(&chunk);
+        }
+    }
+}
+
 pub(crate) fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

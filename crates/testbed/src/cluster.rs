@@ -21,11 +21,11 @@ pub(crate) struct Shared {
     pub scratch: Scratch,
     pub etcd_url: String,
     authority: Authority,
-    file_flags: Vec<OsString>,
+    flags: Vec<OsString>,
 }
 
 impl Shared {
-    pub fn new(etcd_url: String) -> Result<Self> {
+    pub fn new(etcd_url: String, more_flags: &[&str]) -> Result<Self> {
         let (scratch, authority) = (Scratch::new()?, Authority::new()?);
         let (serving, account_key) = (authority.issue_for_loopback()?, KeyPair::generate()?);
         let audit_writes = json!({
@@ -44,8 +44,8 @@ impl Shared {
             ("audit-policy-file", audit_writes.to_string()),
         ];
         let flag = |(name, content): (&str, String)| Ok(path_flag(name, &scratch.write(name, content)?));
-        let file_flags = files.into_iter().map(flag).collect::<Result<_>>()?;
-        Ok(Self { scratch, etcd_url, authority, file_flags })
+        let flags = files.into_iter().map(flag).chain(more_flags.iter().map(|flag| Ok(flag.into())));
+        Ok(Self { flags: flags.collect::<Result<_>>()?, scratch, etcd_url, authority })
     }
 }
 
@@ -164,6 +164,18 @@ impl Cluster {
         Kubelet::start(&self.api)
     }
 
+    /// From now on nothing is garbage-collected, and no namespace is emptied.
+    pub fn stop_controller_manager(&self) {
+        drop(self.controller_manager.lock().take());
+    }
+
+    /// Writes objects straight to etcd, unchecked, and many times faster than the API server would. Each has a key such
+    /// as `configmaps/NAMESPACE/NAME`. One call takes up to 128 objects and 1.5 MiB.
+    pub fn plant(&self, objects: impl Iterator<Item = (String, Value)>) -> Result<()> {
+        let entries = objects.map(|(key, object)| (format!("/{}/{key}", self.name), object.to_string()));
+        crate::store::Store::new(&self.shared.etcd_url)?.put(entries)
+    }
+
     /// Kills the API server. Its objects stay in etcd.
     pub fn stop_api_server(&self) {
         drop(self.api_server.lock().take());
@@ -201,7 +213,7 @@ impl Cluster {
         std::fs::write(&tokens, format!("{},admin,admin,system:masters\n", self.token))?;
         let mut command = Command::new(programs::find("kube-apiserver")?);
         command
-            .args(&self.shared.file_flags)
+            .args(&self.shared.flags)
             .args([path_flag("token-auth-file", &tokens), path_flag("audit-log-path", &self.file("audit.log"))])
             .args(["--etcd-servers", &self.shared.etcd_url, "--etcd-prefix", &format!("/{}", self.name)])
             .args(["--secure-port", &self.address.port().to_string(), "--bind-address=127.0.0.1"])

@@ -1,7 +1,9 @@
 //! The `tiphys` binary, set to work on a hub.
 
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use reqwest::{Client, RequestBuilder};
@@ -42,16 +44,21 @@ impl Installation {
     /// Starts `tiphys serve` with further arguments, and returns once it is ready.
     pub fn serve(&self, arguments: &[&str]) -> Result<Controller> {
         let address = free_address()?;
-        let mut command = self.command();
-        command.args(["serve", "--namespace", &self.namespace, "--listen", &address.to_string()]).args(arguments);
-        let process = Process::start(&command, &self.home.path().join(format!("serve-{}.log", address.port())))?;
-        let http = Client::builder().no_proxy().build()?;
-        let mut controller = Controller { url: format!("http://{address}"), process, http };
+        let log = self.home.path().join(format!("serve-{}.log", address.port()));
+        let mut controller = self.launch(address, arguments, &log)?;
         eventually("tiphys serve to be ready", || {
             controller.process.check_running()?;
-            Ok(controller.get("/healthz").ok().filter(|(status, _)| *status == 200).map(drop))
+            Ok(controller.is_ready().then_some(()))
         })?;
         Ok(controller)
+    }
+
+    /// Starts `tiphys serve`, and returns at once.
+    pub(crate) fn launch(&self, address: SocketAddr, arguments: &[&str], log: &Path) -> Result<Controller> {
+        let mut command = self.command();
+        command.args(["serve", "--namespace", &self.namespace, "--listen", &address.to_string()]).args(arguments);
+        let (process, http) = (Process::start(&command, log)?, Client::builder().no_proxy().build()?);
+        Ok(Controller { url: format!("http://{address}"), process, http })
     }
 }
 
@@ -68,21 +75,37 @@ impl Controller {
         exchange(self.http.get(format!("{}{path}", self.url)))
     }
 
+    pub(crate) fn is_ready(&self) -> bool {
+        self.get("/healthz").is_ok_and(|(status, _)| status == 200)
+    }
+
     /// The reply's status and body.
     pub fn post_webhook(&self, headers: &[(&str, &str)], body: &str) -> Result<(u16, String)> {
-        let request = self.http.post(format!("{}/api/webhook", self.url)).header("content-type", "application/json");
-        exchange(
-            headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)).body(body.to_owned()),
-        )
+        let request = webhook(&self.http, &self.url, body.to_owned());
+        exchange(headers.iter().fold(request, |request, (name, value)| request.header(*name, *value)))
     }
 
     /// Tells of the repository's last commit, as GitHub would.
     pub fn notify(&self, repository: &Repository) -> Result<()> {
-        let (status, reply) =
-            self.post_webhook(&[("x-github-event", "push")], &repository.push_event()?.to_string())?;
-        ensure!(status < 300, "the webhook was refused with {status}: {reply}");
-        Ok(())
+        tell_of_push(&self.http, &self.url, repository)
     }
+}
+
+/// Like [`Controller::notify`], for one that may be down or paused.
+pub(crate) fn notify_briefly(address: SocketAddr, repository: &Repository) -> Result<()> {
+    let http = Client::builder().no_proxy().tls_certs_only([]).timeout(Duration::from_secs(1)).build()?;
+    tell_of_push(&http, &format!("http://{address}"), repository)
+}
+
+fn tell_of_push(http: &Client, url: &str, repository: &Repository) -> Result<()> {
+    let request = webhook(http, url, repository.push_event()?.to_string());
+    let (status, reply) = exchange(request.header("x-github-event", "push"))?;
+    ensure!(status < 300, "the webhook was refused with {status}: {reply}");
+    Ok(())
+}
+
+fn webhook(http: &Client, url: &str, body: String) -> RequestBuilder {
+    http.post(format!("{url}/api/webhook")).header("content-type", "application/json").body(body)
 }
 
 fn exchange(request: RequestBuilder) -> Result<(u16, String)> {

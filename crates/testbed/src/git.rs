@@ -6,6 +6,7 @@ use std::net::{Ipv4Addr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use axum::body::{Body, to_bytes};
@@ -20,11 +21,22 @@ use tokio::io::AsyncWriteExt;
 use crate::Scratch;
 use crate::background::{Task, spawn};
 
+/// How a repository fails.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Outage {
+    /// It answers 503.
+    Refusing,
+    /// It answers nothing until the outage is over, and then 503.
+    Hanging,
+    /// It sends half of each reply.
+    CuttingOff,
+}
+
 /// How the server treats requests for one repository.
 #[derive(Default)]
 struct Gate {
     authorization: Option<String>,
-    is_down: bool,
+    outage: Option<Outage>,
     requests: usize,
 }
 
@@ -144,11 +156,16 @@ impl Repository {
 
     /// Answers 503 until [`Self::come_back`].
     pub fn go_down(&self) {
-        self.gate.lock().is_down = true;
+        self.suffer(Outage::Refusing);
+    }
+
+    /// Fails in this way until [`Self::come_back`].
+    pub fn suffer(&self, outage: Outage) {
+        self.gate.lock().outage = Some(outage);
     }
 
     pub fn come_back(&self) {
-        self.gate.lock().is_down = false;
+        self.gate.lock().outage = None;
     }
 
     /// How many HTTP requests have asked for this repository.
@@ -168,23 +185,32 @@ async fn answer(State(site): State<Arc<Site>>, request: Request) -> Response<Bod
     let path = request.uri().path();
     let gate = site.gates.lock().iter().find(|(prefix, _)| path.starts_with(*prefix)).map(|(_, gate)| gate.clone());
     let Some(gate) = gate else { return StatusCode::NOT_FOUND.into_response() };
-    {
+    let (outage, authorization) = {
         let mut gate = gate.lock();
         gate.requests += 1;
-        if gate.is_down {
-            return StatusCode::SERVICE_UNAVAILABLE.into_response();
+        (gate.outage, gate.authorization.clone())
+    };
+    if matches!(outage, Some(Outage::Refusing | Outage::Hanging)) {
+        while gate.lock().outage == Some(Outage::Hanging) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
         }
-        let offered = request.headers().get("authorization");
-        if gate.authorization.as_ref().is_some_and(|wanted| offered.is_none_or(|offered| offered != wanted)) {
-            return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"testbed\"")]).into_response();
-        }
+        return StatusCode::SERVICE_UNAVAILABLE.into_response();
     }
-    let reply = run_backend(site.scratch.path(), request).await;
+    let offered = request.headers().get("authorization");
+    if authorization.is_some_and(|wanted| offered.is_none_or(|offered| *offered != wanted)) {
+        return (StatusCode::UNAUTHORIZED, [("www-authenticate", "Basic realm=\"testbed\"")]).into_response();
+    }
+    let reply = run_backend(site.scratch.path(), request).await.map(|reply| {
+        reply.map(|mut body| {
+            body.truncate(if outage == Some(Outage::CuttingOff) { body.len() / 2 } else { body.len() });
+            body.into()
+        })
+    });
     reply.unwrap_or_else(|error| (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response())
 }
 
 /// Speaks CGI to `git http-backend`.
-async fn run_backend(root: &Path, request: Request) -> Result<Response<Body>> {
+async fn run_backend(root: &Path, request: Request) -> Result<Response<Vec<u8>>> {
     let (head, body) = request.into_parts();
     let mut backend = tokio::process::Command::from(isolated_git());
     backend.arg("http-backend").env("GIT_PROJECT_ROOT", root).env("GIT_HTTP_EXPORT_ALL", "1");
@@ -214,7 +240,7 @@ async fn run_backend(root: &Path, request: Request) -> Result<Response<Body>> {
             _ => response.header(name, value),
         };
     }
-    Ok(response.body(payload.into())?)
+    Ok(response.body(payload)?)
 }
 
 #[cfg(test)]
@@ -235,8 +261,10 @@ mod tests {
         assert_eq!(repository.git(&["ls-remote", &repository.url, "main"])?, format!("{commit}\trefs/heads/main"));
         assert_eq!(clone(&repository.url)?, "text");
 
-        repository.go_down();
-        assert!(clone(&repository.url).is_err());
+        for outage in [Outage::Refusing, Outage::CuttingOff] {
+            repository.suffer(outage);
+            assert!(clone(&repository.url).is_err());
+        }
         repository.come_back();
         repository.require_login("reader", "sesame");
         assert!(clone(&repository.url.replace("//", "//reader:wrong@")).is_err());

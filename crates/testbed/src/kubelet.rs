@@ -7,12 +7,14 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::Api;
-use crate::api::{MERGE_PATCH, name_of, send, text};
+use crate::api::{Lines, MERGE_PATCH, name_of, send, text};
 use crate::background::{Task, spawn};
 
-/// An annotation on a workload: `hold` leaves it alone, and `fail` fails a Job or a Deployment's rollout.
+/// An annotation on a workload: `hold` leaves it alone, `slow` takes a moment over it, and `fail` fails a Job or a
+/// Deployment's rollout.
 pub const OUTCOME: &str = "testbed.tiphys.dev/outcome";
 
+const MOMENT: Duration = Duration::from_millis(400);
 const WORKLOADS: [(&str, &str); 4] = [
     ("/apis/apps/v1", "deployments"),
     ("/apis/apps/v1", "statefulsets"),
@@ -42,24 +44,23 @@ impl Kubelet {
 
 async fn tend(api: &Api, base: &str, plural: &str) -> Result<()> {
     // With no version, the server waits for its cache to catch up with etcd, and this etcd does not report progress.
-    let mut events = send(api.request(Method::GET, &format!("{base}/{plural}?watch=true&resourceVersion=0"))).await?;
-    let mut unread = Vec::new();
-    while let Some(chunk) = events.chunk().await? {
-        unread.extend_from_slice(&chunk);
-        while let Some(end) = unread.iter().position(|byte| *byte == b'\n') {
-            let event: Value = serde_json::from_slice(unread.drain(..=end).as_slice())?;
-            let object = &event["object"];
-            let Some(status) = next_status(object, &jiff::Timestamp::now().to_string()) else { continue };
-            let metadata = &object["metadata"];
-            let path =
-                format!("{base}/namespaces/{}/{plural}/{}/status", text(&metadata["namespace"]), name_of(object));
-            let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status});
-            // If the object has changed or gone meanwhile, the patch is refused and another event is on its way.
-            api.request(Method::PATCH, &path)
-                .header("content-type", MERGE_PATCH)
-                .body(patch.to_string())
-                .send()
-                .await?;
+    let watch = api.request(Method::GET, &format!("{base}/{plural}?watch=true&resourceVersion=0"));
+    let mut events = Lines::new(send(watch).await?);
+    while let Some(event) = events.next().await? {
+        let object = &event["object"];
+        let Some(status) = next_status(object, &jiff::Timestamp::now().to_string()) else { continue };
+        let metadata = &object["metadata"];
+        let path = format!("{base}/namespaces/{}/{plural}/{}/status", text(&metadata["namespace"]), name_of(object));
+        let patch = json!({"metadata": {"resourceVersion": metadata["resourceVersion"]}, "status": status});
+        // If the object has changed or gone meanwhile, the patch is refused and another event is on its way.
+        let request = api.request(Method::PATCH, &path).header("content-type", MERGE_PATCH).body(patch.to_string());
+        if metadata["annotations"][OUTCOME] == "slow" {
+            tokio::spawn(async {
+                tokio::time::sleep(MOMENT).await;
+                request.send().await
+            });
+        } else {
+            request.send().await?;
         }
     }
     Ok(())

@@ -6,12 +6,16 @@
 mod api;
 mod authority;
 mod background;
+pub mod browser;
 mod cluster;
 mod controller;
+pub mod faults;
 mod git;
 mod kubelet;
+mod pods;
 mod process;
 pub mod programs;
+mod store;
 mod testbed;
 mod wait;
 
@@ -19,8 +23,10 @@ pub use api::{Api, Refusal};
 pub use authority::KeyedCertificate;
 pub use cluster::{Cluster, Write};
 pub use controller::{Controller, Installation};
-pub use git::{GitServer, Repository};
+pub use git::{GitServer, Outage, Repository};
 pub use kubelet::{Kubelet, OUTCOME};
+pub use pods::Pods;
 pub use process::{Process, Scratch, free_address};
+pub use rustix::process::Signal;
 pub use testbed::Testbed;
 pub use wait::eventually;

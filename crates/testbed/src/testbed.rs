@@ -7,6 +7,7 @@ use std::sync::Arc;
 use anyhow::Result;
 
 use crate::cluster::{Cluster, Shared};
+use crate::store::Store;
 use crate::{Process, free_address, programs};
 
 /// Index it by position: `testbed[0]` is the first cluster named at the start.
@@ -14,13 +15,18 @@ pub struct Testbed {
     // Fields drop in this order: the API servers, their store, and only then the folder that both write to.
     clusters: Vec<Cluster>,
     _etcd: Process,
-    _shared: Arc<Shared>,
+    shared: Arc<Shared>,
 }
 
 impl Testbed {
     /// Starts one control plane for each name, and returns once all of them answer.
     pub fn start(names: &[&str]) -> Result<Self> {
-        let shared = Arc::new(Shared::new(format!("http://{}", free_address()?))?);
+        Self::start_with(names, &[])
+    }
+
+    /// Like [`Self::start`], with further flags for the API servers.
+    pub fn start_with(names: &[&str], flags: &[&str]) -> Result<Self> {
+        let shared = Arc::new(Shared::new(format!("http://{}", free_address()?), flags)?);
         let folder = shared.scratch.path();
         let mut command = Command::new(programs::find("etcd")?);
         command
@@ -34,7 +40,11 @@ impl Testbed {
             cluster.wait_until_ready(|| etcd.check_running())?;
             cluster.start_controller_manager()?;
         }
-        Ok(Self { clusters, _etcd: etcd, _shared: shared })
+        Ok(Self { clusters, _etcd: etcd, shared })
+    }
+
+    pub(crate) fn store(&self) -> Result<Store> {
+        Store::new(&self.shared.etcd_url)
     }
 
     pub fn clusters(&self) -> &[Cluster] {

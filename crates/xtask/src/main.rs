@@ -1,8 +1,10 @@
 //! Developer commands, run as `cargo xtask COMMAND`.
 
+mod bench;
 mod cargo;
 mod check;
 mod demo;
+mod faults;
 mod fuzz;
 mod manifests;
 mod programs;
@@ -22,6 +24,10 @@ enum Task {
     },
     /// Check formatting and lints, and run all tests
     Test,
+    /// Measure Tiphys beside Argo CD, or one of the cases at scale
+    Bench(bench::Arguments),
+    /// Make random commits while replicas, API servers and Git fail, and check what was delivered
+    Faults(faults::Arguments),
     /// Search for input that makes a parser panic, hang or run out of memory
     Fuzz(fuzz::Arguments),
     /// Write deploy/manifests anew
@@ -35,6 +41,8 @@ fn main() -> ExitCode {
         Task::Demo { exit } => programs::provide(programs::SERVERS)
             .and_then(|()| demo::run(if exit { demo::Ending::Verify } else { demo::Ending::KeepRunning })),
         Task::Test => programs::provide(programs::ALL).and_then(|()| check::run()).and_then(|()| manifests::check()),
+        Task::Bench(arguments) => bench::run(&arguments),
+        Task::Faults(arguments) => programs::provide(programs::SERVERS).and_then(|()| faults::run(arguments)),
         Task::Fuzz(arguments) => fuzz::run(&arguments),
         Task::Manifests => manifests::write(),
         Task::Programs => programs::provide(programs::ALL),
