@@ -1,0 +1,63 @@
+//! One container's log.
+
+use maud::{Markup, html};
+
+use super::tree::Node;
+use crate::widgets::{empty, hidden};
+use crate::{Query, links};
+
+const MOST_CHOICES: usize = 500;
+
+#[derive(Clone, Copy)]
+pub struct Container<'a> {
+    pub pod: &'a Node,
+    pub name: &'a str,
+}
+
+impl<'a> Container<'a> {
+    pub fn all(nodes: &'a [Node]) -> Vec<Self> {
+        nodes.iter().flat_map(|pod| pod.containers.iter().map(move |name| Self { pod, name })).collect()
+    }
+
+    /// The one that the query names. If it names none, the first of the Pod that fares worst.
+    pub fn asked(all: &[Self], query: &Query) -> Option<Self> {
+        match query.get("container") {
+            "" => all.iter().min_by_key(|it| (it.pod.tone(), &it.pod.key)).copied(),
+            id => all.iter().find(|it| it.id() == id).copied(),
+        }
+    }
+
+    pub fn id(&self) -> String {
+        format!("{}/{}", links::node(&self.pod.key), self.name)
+    }
+}
+
+/// `log` is the end of the chosen container's log, or why there is none.
+pub fn logs(all: &[Container], chosen: Option<Container>, log: Result<&[String], &str>, query: &Query) -> Markup {
+    if all.is_empty() {
+        return empty("No Pods", html! { p { "Logs appear here once this Application runs a Pod." } });
+    }
+    let chosen = chosen.map(|it| it.id());
+    html! {
+        .toolbar {
+            form.filters data-reload {
+                (hidden("show", "logs"))
+                select #container name="container" aria-label="Container" {
+                    @if chosen.is_none() { option value="" { "Choose a container" } }
+                    @for (_, it) in all.iter().enumerate().filter(|(at, it)| *at < MOST_CHOICES || Some(it.id()) == chosen) {
+                        option value=(it.id()) selected[Some(it.id()) == chosen] { (it.pod.key.name()) " · " (it.name) }
+                    }
+                }
+                label.check { input type="checkbox" name="previous" value="true" checked[query.get("previous") == "true"]; "Before the last restart" }
+                button.unscripted { "Show" }
+            }
+        }
+        @match (chosen, log) {
+            (None, _) => (empty("That Pod is gone", html! { p { "Choose another above." } })),
+            (_, Err(cause)) => (empty("This log cannot be read", html! { p.message { (cause) } })),
+            (Some(id), Ok(lines)) => pre #log .log tabindex="0" aria-label="Log" data-container=(id) {
+                @for line in lines { span { (line) } }
+            },
+        }
+    }
+}
