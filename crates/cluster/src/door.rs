@@ -9,7 +9,11 @@ use tiphys_model::names::{FIELD_MANAGER, GROUP, finalizer};
 use tiphys_model::{ObjectExt, ObjectKey, parse_json};
 use tiphys_plan::{Project, Propagation, Seen, SyncOptions, lenience};
 
-use crate::{Call, Client, Cluster, Error, Live, Resource, encode};
+use crate::{Call, Client, Cluster, Error, Fence, Live, Resource, encode};
+
+/// No object has this version. An API server overlooks it where it creates one, and otherwise reports a conflict.
+const NO_VERSION: &str = "1";
+const MOST_TRIES: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Mode {
@@ -74,6 +78,7 @@ pub struct Door {
     pub project: Arc<Project>,
     /// The service account to impersonate, or why none fits.
     pub user: Result<Option<String>, String>,
+    pub fence: Fence,
 }
 
 impl Door {
@@ -85,7 +90,7 @@ impl Door {
     async fn send(&self, key: &ObjectKey, call: Call) -> Result<String, Error> {
         self.admits(key).map_err(Error::Refused)?;
         let call = call.on_behalf_of(self.user.clone().map_err(Error::Refused)?);
-        Ok(String::from_utf8_lossy(&self.cluster.client().await?.send(&call).await?).into_owned())
+        Ok(String::from_utf8_lossy(&self.cluster.client().await?.behind(&self.fence).send(&call).await?).into_owned())
     }
 
     /// What server-side apply would make of `object`.
@@ -99,14 +104,36 @@ impl Door {
         parse_json(&self.send_apply(resource, key, object, options, Mode::DryRun).await?).map_err(Error::unreadable)
     }
 
+    /// Holds only over the version of the object that was seen, or over none, so a write that comes late undoes
+    /// nothing. A change to the status alone does not count.
     pub async fn apply(
         &self,
         resource: &Resource,
         key: &ObjectKey,
-        object: &Value,
+        mut object: Value,
+        over: Option<&Value>,
         options: SyncOptions,
     ) -> Result<Option<Arc<Live>>, Error> {
-        Ok(self.cluster.written(resource, key, &self.send_apply(resource, key, object, options, Mode::Real).await?))
+        let seen = over.map_or(&Value::Null, |live| &live["metadata"]);
+        let mut version = over.map_or(NO_VERSION.into(), |_| seen["resourceVersion"].clone());
+        if over.is_some() {
+            object["metadata"]["uid"] = seen["uid"].clone();
+        }
+        let mut tries = 1;
+        loop {
+            object["metadata"]["resourceVersion"] = version;
+            let conflict = match self.send_apply(resource, key, &object, options, Mode::Real).await {
+                Err(error) if error.is_conflict() && seen["generation"].is_number() && tries < MOST_TRIES => error,
+                outcome => return Ok(self.cluster.written(resource, key, &outcome?)),
+            };
+            let reply = self.send(key, Call::get(resource.path(key)).metadata_only()).await;
+            let mut now = reply.ok().and_then(|reply| parse_json(&reply).ok()).unwrap_or_default();
+            if ["uid", "generation", "labels", "annotations"].iter().any(|field| now["metadata"][field] != seen[field])
+            {
+                return Err(conflict);
+            }
+            (version, tries) = (now["metadata"]["resourceVersion"].take(), tries + 1);
+        }
     }
 
     async fn send_apply(
@@ -159,6 +186,18 @@ impl Door {
             .map_err(Error::unreadable)
     }
 
+    /// A person's change. It has a manager of its own, so a sync treats it as any other edit of the live object.
+    pub async fn patch_by_hand(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        content_type: &'static str,
+        patch: &Value,
+    ) -> Result<Value, Error> {
+        let path = format!("{}?fieldManager={}", resource.path(key), tiphys_model::names::API_FIELD_MANAGER);
+        parse_json(&self.send(key, Call::patch(path, content_type, patch)).await?).map_err(Error::unreadable)
+    }
+
     /// Lets go of a hook, so that it can be deleted.
     pub async fn release_hook(&self, live: &Live) -> Result<(), Error> {
         let metadata = &live.object()["metadata"];
@@ -186,6 +225,19 @@ impl Door {
         key: &ObjectKey,
         seen: &Seen,
         propagation: Propagation,
+        clearance: &Clearance,
+    ) -> Result<(), Error> {
+        self.delete_within(resource, key, seen, propagation, None, clearance).await
+    }
+
+    /// The same, with a grace period in seconds in place of the object's own.
+    pub async fn delete_within(
+        &self,
+        resource: &Resource,
+        key: &ObjectKey,
+        seen: &Seen,
+        propagation: Propagation,
+        grace: Option<u32>,
         _: &Clearance,
     ) -> Result<(), Error> {
         if key.is_crd() {
@@ -193,7 +245,8 @@ impl Door {
         }
         let version = Some(&seen.resource_version).filter(|version| !version.is_empty());
         let preconditions = json!({"uid": seen.uid, "resourceVersion": version});
-        let options = json!({"propagationPolicy": format!("{propagation:?}"), "preconditions": preconditions});
+        let policy = format!("{propagation:?}");
+        let options = json!({"propagationPolicy": policy, "gracePeriodSeconds": grace, "preconditions": preconditions});
         match self.send(key, Call::with_body(Method::DELETE, resource.path(key), &options)).await {
             Err(error) if !error.is_not_found() => Err(error),
             _ => Ok(()),

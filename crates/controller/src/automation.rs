@@ -8,7 +8,7 @@ use tiphys_plan::automation::{self, Decision, Familiarity};
 use tiphys_plan::{dependencies, digest, operation};
 use tiphys_render::Reuse;
 
-use crate::delivery::{Delivery, Standing};
+use crate::delivery::Delivery;
 use crate::destination::Scope;
 use crate::now;
 use crate::reconcile::{Inspection, Pass};
@@ -127,8 +127,8 @@ impl Pass<'_> {
         let Ok(target) = self.engine.current_target(other, &record.app, &scope, Reuse::Allowed).await else {
             return false;
         };
-        *other.standing.lock()
-            == Some(Standing { desired: target.desired().digest, synced: true, healthy: true, syncing: false })
+        let standing = self.engine.standing(other, &scope, &target).await;
+        standing.is_some_and(|standing| standing.synced && standing.healthy && !standing.syncing)
     }
 }
 

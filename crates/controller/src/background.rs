@@ -71,6 +71,8 @@ impl Engine {
             if tokio::time::timeout(remaining, setups.changed()).await.is_ok() {
                 continue;
             }
+            self.config.renderer.forget_unused(last);
+            self.config.sources.forget_unused();
             last = Instant::now();
             self.repositories.poll();
             self.close_unused_sites();
@@ -82,7 +84,7 @@ impl Engine {
     }
 
     /// A project with the cascade finalizer outlives its deletion until no Application uses it.
-    pub(crate) async fn release_projects(self: Arc<Self>) {
+    pub(crate) async fn release_projects(&self) {
         let mut setups = self.setup.subscribe();
         loop {
             let setup = setups.borrow_and_update().clone();
@@ -102,7 +104,7 @@ impl Engine {
                     let kept: Vec<_> = metadata.finalizers.iter().filter(|name| *name != finalizer::CASCADE).collect();
                     let patch = json!({"metadata": {"finalizers": kept, "resourceVersion": metadata.resource_version}});
                     let path = format!("{}/{}", path_of("appprojects", &metadata.namespace), encode(&metadata.name));
-                    if let Err(error) = self.hub.send(&Call::merge_patch(path, &patch)).await {
+                    if let Err(error) = self.as_leader().send(&Call::merge_patch(path, &patch)).await {
                         tracing::debug!(project = metadata.name, %error, "cannot remove the finalizer");
                     }
                 }

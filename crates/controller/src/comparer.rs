@@ -30,6 +30,8 @@ pub(crate) struct Comparer {
     pub checked: FxHashSet<u64>,
     /// The kinds that the last comparison looked at.
     pub kinds: BTreeSet<KindId>,
+    /// Whom its watches are for, if not the Application itself.
+    user: Option<String>,
 }
 
 struct Memo {
@@ -73,6 +75,10 @@ pub(crate) fn recorded_kinds(app: &Application) -> BTreeSet<KindId> {
 }
 
 impl Comparer {
+    pub fn for_user(user: String) -> Self {
+        Self { user: Some(user), ..Self::default() }
+    }
+
     pub fn live(&self, key: &ObjectKey) -> Option<&Arc<Live>> {
         self.memos.get(key).map(|memo| &memo.live)
     }
@@ -137,7 +143,8 @@ impl Comparer {
             }
         }
         self.kinds = resources.keys().map(|kind| (*kind).clone()).collect();
-        let opening: Vec<_> = resources.values().map(|resource| open(scope, resource, name)).collect();
+        let user = self.user.as_deref().unwrap_or(name);
+        let opening: Vec<_> = resources.values().map(|resource| open(scope, resource, user)).collect();
         let views: BTreeMap<&KindId, KindView> = resources.keys().copied().zip(try_join_all(opening).await?).collect();
 
         let mut lives: BTreeMap<ObjectKey, Arc<Live>> = BTreeMap::new();
@@ -199,7 +206,7 @@ impl Comparer {
             (Some(_), _) if !scope.site.cluster.registration.cluster_resources => true,
             (Some(_), Some(resource)) => {
                 self.kinds.insert(resource.kind.clone());
-                open(scope, resource, name).await?.get(&entry.key).await?.is_some()
+                open(scope, resource, self.user.as_deref().unwrap_or(name)).await?.get(&entry.key).await?.is_some()
             }
             _ => entry.live.is_some(),
         };

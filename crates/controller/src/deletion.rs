@@ -64,7 +64,7 @@ impl Pass<'_> {
             state.message = "Operation terminated, since the Application is being deleted".into();
         }
 
-        let part = match (self.engine.scope(&self.ledger.stored), self.clearance().await) {
+        let part = match (self.scope(), self.clearance().await) {
             // The workloads stay, and the Application must not hold up what is removing it.
             (_, Err(Withheld::Uninstalling(what))) => self.abandon(&families, &format!("{what} is being deleted")),
             (Err(problem), _) if problem.cause == Cause::NoCluster => self.abandon(&families, &problem.message),

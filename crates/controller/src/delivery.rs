@@ -12,14 +12,15 @@ use tiphys_cluster::watch::ordinal;
 use tiphys_fleet::decide::Owners;
 use tiphys_model::{Application, ObjectKey, names, parse_json, unmodelled_fields};
 use tiphys_snapshot::Remote;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 
 use crate::Consignment;
 use crate::claims::Stake;
+use crate::standing::Standing;
 use crate::target::Prepared;
 
 /// One stored version of an Application.
-pub(crate) struct Record {
+pub struct Record {
     pub app: Application,
     /// All of it but `managedFields`, so that fields we do not model survive our writes.
     pub json: Box<str>,
@@ -61,7 +62,7 @@ impl Record {
         Some(Self { app, json: object.to_string().into(), unsupported, owners, consignment: None })
     }
 
-    pub fn consigned(mut app: Application, consignment: Option<Arc<Consignment>>, version: u64) -> Self {
+    pub(crate) fn consigned(mut app: Application, consignment: Option<Arc<Consignment>>, version: u64) -> Self {
         app.metadata.resource_version = version.to_string();
         Self { app, json: Box::default(), unsupported: None, owners: Owners::default(), consignment }
     }
@@ -75,16 +76,6 @@ impl Record {
     }
 }
 
-/// What an Application's last pass found, for those that wait on it.
-#[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Standing {
-    /// The digest of the desired state that this is about.
-    pub desired: u64,
-    pub synced: bool,
-    pub healthy: bool,
-    pub syncing: bool,
-}
-
 /// One Application, from its creation to its deletion.
 pub(crate) struct Delivery {
     /// The name in its marks: `namespace_name` outside the control namespace.
@@ -93,11 +84,13 @@ pub(crate) struct Delivery {
     pub wake: Notify,
     /// A revision that it follows may have moved, and nothing else has happened.
     pub nudge: Notify,
+    /// Its stored version has changed. This comes with a `wake`, for one that is in a queue already.
+    pub edited: Notify,
     /// How many pushes have concerned it.
     pub pushes: AtomicU64,
     /// Its last look was given up for a push. The next one is not, so that a busy repository cannot starve it.
     pub skipped: AtomicBool,
-    /// When its sources last changed. Its next fetch must begin after that.
+    /// When its sources or its destination last changed. Its next fetch must begin after that.
     pub unfetched_since: Mutex<Option<Instant>>,
     /// Every repository that its last render asked for.
     pub remotes: Mutex<Vec<Remote>>,
@@ -111,7 +104,7 @@ pub(crate) struct Delivery {
 
 impl Delivery {
     pub fn new(name: Arc<str>, record: Record, unfetched_since: Option<Instant>) -> Self {
-        let (wake, nudge, pushes, skipped, remotes, prepared, stake, standing, dependents) = Default::default();
+        let (wake, nudge, edited, pushes, skipped, remotes, prepared, stake, standing, dependents) = Default::default();
         let (record, unfetched_since) = (Mutex::new(Arc::new(record)), Mutex::new(unfetched_since));
         Self {
             name,
@@ -119,6 +112,7 @@ impl Delivery {
             unfetched_since,
             wake,
             nudge,
+            edited,
             pushes,
             skipped,
             remotes,
@@ -133,18 +127,19 @@ impl Delivery {
         self.record.lock().clone()
     }
 
-    /// Takes a newer version. Returns whether its spec changed.
-    pub fn update(&self, new: Arc<Record>) -> bool {
+    /// Returns whether its spec changed, unless the version is not newer.
+    pub fn update(&self, new: Arc<Record>) -> Option<bool> {
         let mut record = self.record.lock();
         if new.version() <= record.version() {
-            return false;
+            return None;
         }
-        if new.app.spec.all_sources() != record.app.spec.all_sources() {
+        let (spec, old) = (&new.app.spec, &record.app.spec);
+        if spec.all_sources() != old.all_sources() || spec.destination != old.destination {
             *self.unfetched_since.lock() = Some(Instant::now());
         }
         let changed = new.app.spec != record.app.spec;
         *record = new;
-        changed
+        Some(changed)
     }
 
     /// Makes the next version of a consigned delivery.
@@ -164,11 +159,18 @@ impl Delivery {
 pub(crate) struct Directory {
     control_namespace: String,
     pub all: RwLock<FxHashMap<Arc<str>, Arc<Delivery>>>,
+    /// How far the watch of Applications has come.
+    pub seen: watch::Sender<u64>,
 }
 
 impl Directory {
     pub fn new(control_namespace: String) -> Self {
-        Self { control_namespace, all: RwLock::default() }
+        Self { control_namespace, all: RwLock::default(), seen: watch::Sender::default() }
+    }
+
+    /// Every change to an Application up to this resource version is in the directory.
+    pub fn saw(&self, version: u64) {
+        self.seen.send_replace(version);
     }
 
     pub fn name_of(&self, namespace: &str, name: &str) -> String {
@@ -193,6 +195,11 @@ impl Directory {
         if let Some(delivery) = self.all.read().get(name) {
             delivery.wake.notify_one();
         }
+    }
+
+    pub fn wake_dependents(&self, delivery: &Delivery) {
+        let dependents = std::mem::take(&mut *delivery.dependents.lock());
+        dependents.iter().for_each(|dependent| self.wake(dependent));
     }
 
     pub fn wake_all(&self) {

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashSet;
-use tiphys_cluster::{Cluster, Discovery, Door, Registration};
+use tiphys_cluster::{Cluster, Discovery, Door, Fence, Registration};
 use tiphys_model::names::IN_CLUSTER_SERVER;
 use tiphys_plan::{ClusterIdentity, Settings};
 use tiphys_render::Capabilities;
@@ -17,6 +17,7 @@ use crate::claims::Claims;
 use crate::delivery::Record;
 use crate::orphans::Strays;
 use crate::problem::Problem;
+use crate::replicas::Post;
 use crate::setup::Setup;
 
 const MOST_BATCHES_AT_ONCE: usize = 12;
@@ -25,6 +26,9 @@ const MOST_BATCHES_AT_ONCE: usize = 12;
 pub(crate) struct Site {
     pub cluster: Arc<Cluster>,
     pub claims: Arc<Claims>,
+    pub post: Arc<Post>,
+    /// The post's share when `claims` was chosen.
+    share: Option<Arc<str>>,
     pub is_hub: bool,
     pub strays: Strays,
     /// Turns to run a batch of a sync. The rest wait before they have parsed any object.
@@ -63,7 +67,8 @@ impl Site {
 #[derive(Default)]
 pub(crate) struct Sites {
     by_identity: BTreeMap<ClusterIdentity, Arc<Site>>,
-    /// By server. They outlive a change of credentials, and are shared by Secrets for one server.
+    /// By the cluster's Lease, or by server where there is none. They outlive a change of credentials, and are shared
+    /// by all Secrets for one cluster.
     claims: BTreeMap<String, Arc<Claims>>,
 }
 
@@ -98,9 +103,27 @@ impl Engine {
             .filter_map(|delivery| Some(delivery.record().consignment.as_ref()?.cluster.clone()));
         let in_use: Vec<_> = consigned.chain(self.setup().clusters.iter().cloned()).collect();
         let in_use: FxHashSet<_> = in_use.iter().map(Arc::as_ptr).collect();
-        self.sites.lock().by_identity.retain(|_, site| in_use.contains(&Arc::as_ptr(&site.cluster.registration)));
+        let mut sites = self.sites.lock();
+        sites.by_identity.retain(|_, site| in_use.contains(&Arc::as_ptr(&site.cluster.registration)));
+        sites.claims.retain(|_, claims| Arc::strong_count(claims) > 1);
     }
 
+    /// Drops the sites whose address has turned out to be another cluster's, so that they join its claims.
+    pub(crate) fn regroup_sites(&self) {
+        let dropped = self.sites.lock().by_identity.extract_if(.., |_, site| site.share != site.post.share()).count();
+        self.note_change();
+        if dropped > 0 {
+            // Applications hear of it from their post.
+            let consigned = self.directory.list().into_iter().filter(|it| it.record().consignment.is_some());
+            consigned.for_each(|delivery| delivery.wake.notify_one());
+        }
+    }
+
+    pub(crate) fn release_watches(&self, user: &str) {
+        self.sites.lock().by_identity.values().for_each(|site| site.cluster.release(user, |_| false));
+    }
+
+    /// Its door is behind no fence, which suits a look, or a change that a person asks for.
     pub(crate) fn scope(&self, record: &Record) -> Result<Scope, Problem> {
         let (app, setup) = (&record.app, self.setup());
         let settings = setup.settings.clone().map_err(Problem::spec)?;
@@ -119,27 +142,35 @@ impl Engine {
         let account = || project.service_account(&registration.identity.server, &destination.namespace, home);
         let user = settings.impersonate.then(account).transpose();
         let site = self.site(registration, &settings);
-        Ok(Scope { door: Door { cluster: site.cluster.clone(), project, user }, setup, settings, site })
+        Ok(Scope {
+            door: Door { cluster: site.cluster.clone(), project, user, fence: Fence::default() },
+            setup,
+            settings,
+            site,
+        })
     }
 
-    fn site(&self, registration: &Arc<Registration>, settings: &Settings) -> Arc<Site> {
+    pub(crate) fn site(&self, registration: &Arc<Registration>, settings: &Settings) -> Arc<Site> {
         let mut sites = self.sites.lock();
         let current = |site: &&Arc<Site>| {
-            Arc::ptr_eq(&site.cluster.registration, registration) && site.cluster.tracking == settings.tracking
+            Arc::ptr_eq(&site.cluster.registration, registration)
+                && site.cluster.tracking == settings.tracking
+                && site.share == site.post.duty.borrow().share
         };
         if let Some(site) = sites.by_identity.get(&registration.identity).filter(current) {
             return site.clone();
         }
-        let server = registration.identity.server.as_str();
-        let is_hub =
-            server == IN_CLUSTER_SERVER || server == self.hub.config().cluster_url.to_string().trim_end_matches('/');
-        let claims = sites.claims.entry(if is_hub { IN_CLUSTER_SERVER } else { server }.into());
+        let post = self.post_at(&registration.identity.server);
+        let (share, is_hub) = (post.share(), post.server == IN_CLUSTER_SERVER);
+        let claims = sites.claims.entry(share.as_deref().unwrap_or(&post.server).into());
         let claims = claims.or_insert_with(|| Arc::new(Claims::new(self.directory.clone()))).clone();
         let cluster = Cluster::new(registration.clone(), self.hub.clone(), settings.tracking.clone(), claims.clone());
         let (known_since, strays, capabilities) = (Mutex::new(Instant::now()), Strays::default(), Mutex::default());
         let site = Arc::new(Site {
             cluster: Arc::new(cluster),
             claims,
+            post,
+            share,
             is_hub,
             strays,
             batches: Semaphore::new(MOST_BATCHES_AT_ONCE),

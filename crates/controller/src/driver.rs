@@ -228,7 +228,7 @@ impl Pass<'_> {
             return true;
         }
         let mut new =
-            plan.steps.iter().filter(|step| step.changes_something() && !step.is_hook && step.wave != i64::MIN);
+            plan.steps.iter().filter(|step| step.changes_something() && !step.is_hook && !step.is_destination);
         if seen.scope.settings.tracking.needs_inventory() {
             let listed: std::collections::BTreeSet<_> =
                 stored.status.resources.iter().map(|resource| resource.key()).collect();
@@ -240,7 +240,7 @@ impl Pass<'_> {
 
     /// Compares against the operation's own sources, and fixes their revisions the first time.
     async fn inspect_pinned(&mut self, state: &mut OperationState) -> Result<Inspection, Problem> {
-        let (scope, app) = (self.engine.scope(&self.ledger.stored)?, &self.ledger.app);
+        let (scope, app) = (self.scope()?, &self.ledger.app);
         let targets = operation::targets(app, state);
         let request = operation::request(app, state);
         let sources = targets.iter().map(|(source, revision)| (source, revision.as_str())).collect();

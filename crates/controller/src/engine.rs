@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
-use tiphys_cluster::{Call, Client, Error, ExecPolicy, encode};
+use tiphys_cluster::{Call, Client, Error, ExecPolicy, Fence, encode};
 use tiphys_model::{Application, ObjectExt, Strings};
 use tiphys_plan::Pattern;
 use tiphys_render::Renderer;
@@ -15,12 +15,14 @@ use tokio::sync::{mpsc, watch};
 use tokio_util::task::AbortOnDropHandle;
 
 use crate::addons::{AddonOptions, Addons};
+use crate::attendant;
 use crate::background::Pace;
 use crate::delivery::{Delivery, Directory};
 use crate::destination::Sites;
 use crate::events::{Event, Events};
+use crate::feed::Feed;
 use crate::lanes::Lanes;
-use crate::reconcile;
+use crate::replicas::{Duty, Replica, ReplicaOptions};
 use crate::repositories::Repositories;
 use crate::sets::Sets;
 use crate::setup::Setup;
@@ -57,11 +59,21 @@ pub enum StartError {
          stop it with `kubectl -n {namespace} scale statefulset argocd-application-controller --replicas=0`"
     )]
     ArgoCdIsRunning { namespace: String, pod: String },
+    #[error(
+        "cannot take a Lease in namespace {namespace}; Tiphys needs all rights on leases.coordination.k8s.io there"
+    )]
+    Lease {
+        namespace: String,
+        #[source]
+        cause: Error,
+    },
 }
 
 pub struct Engine {
     pub(crate) config: Config,
     pub(crate) hub: Client,
+    /// The address at which we reach the hub.
+    pub(crate) hub_server: String,
     pub(crate) setup: watch::Sender<Arc<Setup>>,
     pub(crate) directory: Arc<Directory>,
     pub(crate) sites: Mutex<Sites>,
@@ -69,8 +81,11 @@ pub struct Engine {
     pub(crate) sets: Sets,
     pub(crate) addons: Addons,
     pub(crate) events: Events,
+    pub(crate) feed: Feed,
     pub(crate) pace: Pace,
     pub(crate) lanes: Lanes,
+    pub(crate) glances: Lanes,
+    pub(crate) replica: Replica,
     /// It runs from the hub's CRDs and control namespace, and so can be uninstalled.
     pub(crate) is_installed: bool,
     /// Counts whatever may change what some Application wants.
@@ -91,6 +106,7 @@ impl Engine {
     pub fn detached(hub: Client, config: Config, settings: Strings) -> Arc<Self> {
         let (engine, _) = Self::new(hub, config, false);
         engine.setup.send_modify(|setup| Arc::make_mut(setup).set_settings(settings));
+        engine.replica.leader.set(Duty { share: None, fence: Some(Fence::default()) });
         engine
     }
 
@@ -100,17 +116,19 @@ impl Engine {
         self.directory.list().into_iter().for_each(|delivery| self.begin(delivery));
     }
 
-    /// Loads the hub's state, and then reconciles every Application until [`Engine::stop`].
-    pub async fn run(hub: Client, config: Config) -> Result<Arc<Self>, StartError> {
+    /// Loads the hub's state, and then reconciles this replica's Applications until [`Engine::leave`].
+    pub async fn run(hub: Client, config: Config, replica: ReplicaOptions) -> Result<Arc<Self>, StartError> {
         let namespace = config.namespace.clone();
         let ((engine, events), ()) =
             futures::try_join!(Self::connect(hub.clone(), config), ensure_alone(&hub, &namespace))?;
         engine.start();
+        engine.join(replica).await.inspect_err(|_| engine.stop())?;
         engine.spawn(engine.clone().send_events(events));
         engine.spawn(engine.clone().poll());
         engine.spawn(engine.clone().keep_sets());
         engine.keep_addons();
-        engine.spawn(engine.clone().release_projects());
+        let leader = engine.clone();
+        engine.spawn(async move { leader.while_leading(|| leader.release_projects()).await });
         Ok(engine)
     }
 
@@ -126,6 +144,7 @@ impl Engine {
         let engine = Arc::new(Self {
             directory: Arc::new(Directory::new(config.namespace.clone())),
             config,
+            hub_server: hub.config().cluster_url.to_string().trim_end_matches('/').into(),
             hub,
             events,
             setup: watch::Sender::new(Arc::new(Setup::empty())),
@@ -133,8 +152,11 @@ impl Engine {
             repositories: Repositories::new(),
             sets: Sets::default(),
             addons: Addons::default(),
+            feed: Feed::new(),
             pace: Pace::new(),
             lanes: Lanes::default(),
+            glances: Lanes::default(),
+            replica: Replica::default(),
             changes: AtomicU64::new(0),
             tasks: Mutex::default(),
             reconcilers: Mutex::default(),
@@ -158,7 +180,20 @@ impl Engine {
         self.setup().webhook_secrets.clone()
     }
 
-    pub(crate) fn setup(&self) -> Arc<Setup> {
+    pub fn hub(&self) -> &Client {
+        &self.hub
+    }
+
+    pub fn config(&self) -> &Config {
+        &self.config
+    }
+
+    /// Each new [`Engine::setup`].
+    pub fn setups(&self) -> watch::Receiver<Arc<Setup>> {
+        self.setup.subscribe()
+    }
+
+    pub fn setup(&self) -> Arc<Setup> {
         self.setup.borrow().clone()
     }
 
@@ -181,7 +216,7 @@ impl Engine {
     pub(crate) fn begin(self: &Arc<Self>, delivery: Arc<Delivery>) {
         if let Some(reconcilers) = &mut *self.reconcilers.lock() {
             let start =
-                || AbortOnDropHandle::new(tokio::spawn(reconcile::keep_delivered(self.clone(), delivery.clone())));
+                || AbortOnDropHandle::new(tokio::spawn(attendant::keep_delivered(self.clone(), delivery.clone())));
             reconcilers.entry(delivery.name.clone()).or_insert_with(start);
         }
     }

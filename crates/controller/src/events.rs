@@ -4,7 +4,7 @@ use http::Method;
 use serde_json::{Value, json};
 use tiphys_cluster::{Call, Client, encode};
 use tiphys_model::names::API_VERSION;
-use tiphys_model::{Application, HealthStatus, OperationState, Phase};
+use tiphys_model::{Application, HealthStatus, ObjectExt, OperationState, Phase};
 use tiphys_plan::operation;
 use tokio::sync::mpsc;
 
@@ -87,27 +87,29 @@ fn completion(state: &OperationState, revision: &str) -> String {
     }
 }
 
-impl Event {
-    fn object(&self) -> Value {
-        let at = tiphys_model::Time::from(self.at);
-        let prefix = &self.name[..self.name.floor_char_boundary(200)];
-        json!({
-            "metadata": {"name": format!("{}.{:x}", prefix.trim_end_matches(['.', '-']), self.at.as_nanosecond())},
-            "involvedObject": {
-                "apiVersion": API_VERSION, "kind": "Application",
-                "namespace": self.namespace, "name": self.name, "uid": self.uid,
-            },
-            "source": {"component": "tiphys"},
-            "reason": self.reason,
-            "message": self.message,
-            "type": if self.is_warning { "Warning" } else { "Normal" },
-            "firstTimestamp": at, "lastTimestamp": at, "count": 1,
-        })
-    }
+/// The request that records an Event. `involved` names an object by its API version, kind, namespace, name and UID.
+pub fn event_call(involved: Value, reason: &str, message: &str, is_warning: bool, moment: jiff::Timestamp) -> Call {
+    let (at, name) = (tiphys_model::Time::from(moment), involved["name"].text());
+    let prefix = name[..name.floor_char_boundary(200)].trim_end_matches(['.', '-']);
+    let event = json!({
+        "metadata": {"name": format!("{prefix}.{:x}", moment.as_nanosecond())},
+        "involvedObject": involved,
+        "source": {"component": "tiphys"},
+        "reason": reason,
+        "message": message,
+        "type": if is_warning { "Warning" } else { "Normal" },
+        "firstTimestamp": at, "lastTimestamp": at, "count": 1,
+    });
+    Call::with_body(Method::POST, format!("/api/v1/namespaces/{}/events", encode(involved["namespace"].text())), &event)
+}
 
+impl Event {
     pub async fn send(&self, hub: &Client) {
-        let path = format!("/api/v1/namespaces/{}/events", encode(&self.namespace));
-        if let Err(error) = hub.send(&Call::with_body(Method::POST, path, &self.object())).await {
+        let involved = json!({
+            "apiVersion": API_VERSION, "kind": "Application",
+            "namespace": self.namespace, "name": self.name, "uid": self.uid,
+        });
+        if let Err(error) = hub.send(&event_call(involved, self.reason, &self.message, self.is_warning, self.at)).await {
             tracing::debug!(%error, "cannot record an event");
         }
     }

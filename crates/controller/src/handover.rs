@@ -1,5 +1,6 @@
 //! What other Applications mean for this one's objects: nothing that another wants is deleted or fought over.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,6 +13,7 @@ use crate::Engine;
 use crate::delivery::Delivery;
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
+use crate::standing::Standing;
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const GLANCE: Duration = Duration::from_millis(20);
@@ -30,13 +32,16 @@ impl Engine {
         if deletes {
             self.await_parents(delivery).await;
         }
+        let mut profiles = BTreeMap::new();
         if deletes || comparison.entries.iter().any(is_foreign) {
             self.settle_claims(delivery, scope).await?;
+            profiles = self.wanted_by_profiles(&scope.site.post).await?;
         }
         for entry in &mut comparison.entries {
             // A CRD carries no mark, so those who want the same one are no rivals.
             let alike = entry.wanted.as_ref().filter(|_| entry.key.is_crd()).map(|wanted| wanted.digest);
             entry.rival = scope.site.claims.rival(&entry.key, &delivery.name, alike);
+            entry.rival = entry.rival.take().or_else(|| profiles.get(&entry.key).filter(|_| alike.is_none()).cloned());
         }
         for index in 0..comparison.entries.len() {
             let entry = &comparison.entries[index];
@@ -46,7 +51,9 @@ impl Engine {
                     inner.key.namespace() == namespace && inner.live.is_some() && !inner.is_hook() && !doomed(inner)
                 };
                 let own = || comparison.entries.iter().find(stays).map(|inner| format!("{}, which stays", inner.key));
-                comparison.entries[index].tenant = self.tenant(delivery, scope, namespace).or_else(own);
+                let add_on = profiles.iter().find(|(key, _)| key.namespace() == namespace);
+                let add_on = add_on.map(|(key, owner)| format!("{key} of Application {owner}"));
+                comparison.entries[index].tenant = self.tenant(delivery, scope, namespace).or(add_on).or_else(own);
             }
         }
         Ok(())
@@ -143,12 +150,9 @@ impl Engine {
                 let is_known = |key: &ObjectKey| {
                     self.directory.get(&self.directory.name_of(key.namespace(), key.name())).is_some()
                 };
-                let has_caught_up = || {
-                    let standing =
-                        parent.standing.lock().filter(|standing| standing.desired == target.desired().digest);
-                    standing.is_some_and(|standing| !standing.synced || children().all(|child| is_known(&child.key)))
-                };
-                while !has_caught_up() {
+                let has_caught_up =
+                    |standing: Standing| !standing.synced || children().all(|child| is_known(&child.key));
+                while !self.standing(&parent, &scope, &target).await.is_some_and(has_caught_up) {
                     tokio::time::sleep(GLANCE).await;
                 }
             }

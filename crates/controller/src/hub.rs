@@ -1,7 +1,7 @@
 //! Follows the hub: its configuration, and its Applications.
 
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use rustc_hash::FxHashSet;
 use serde::Deserialize;
@@ -15,7 +15,9 @@ use crate::claims::Claims;
 use crate::delivery::{Delivery, Record};
 use crate::mirror::Mirror;
 use crate::setup::{self, Setup};
-use crate::{Engine, StartError};
+use crate::{Engine, NoticeKind, StartError};
+
+const LONGEST_WATCH_LAG: Duration = Duration::from_secs(5);
 
 /// The collection in a namespace, or in all if it is empty.
 pub(crate) fn path_of(plural: &str, namespace: &str) -> String {
@@ -34,18 +36,26 @@ impl Engine {
         let namespace = &self.config.namespace;
         let core = |plural| format!("/api/v1/namespaces/{}/{plural}", encode(namespace));
         let exec = self.config.exec.clone();
-        let watched = if self.config.application_namespaces.is_empty() { namespace.as_str() } else { "" };
+
         futures::try_join!(
             self.mirror(core("configmaps"), Mirror::new(setup::read_config_map), Setup::set_config_maps),
             self.mirror(core("secrets"), Mirror::new(setup::read_secret), move |setup, all| setup
                 .set_secrets(all, &exec)),
             self.mirror(path_of("appprojects", namespace), Mirror::new(setup::read_project), Setup::set_projects),
-            self.follow(applications_path(watched), Applications::default().into_sink(self.clone())),
+            self.keep_following(self.applications_watched(), Applications::default().into_sink(self.clone())),
         )?;
         Ok(())
     }
 
-    async fn follow(&self, path: String, mut sink: impl FnMut(&Event) + Send + 'static) -> Result<(), StartError> {
+    pub(crate) fn applications_watched(&self) -> String {
+        applications_path(if self.config.application_namespaces.is_empty() { &self.config.namespace } else { "" })
+    }
+
+    pub(crate) async fn keep_following(
+        &self,
+        path: String,
+        mut sink: impl FnMut(&Event) + Send + 'static,
+    ) -> Result<(), StartError> {
         let (sender, loaded) = oneshot::channel::<Result<(), Error>>();
         let (mut sender, what) = (Some(sender), path.rsplit('/').next().unwrap_or_default().to_owned());
         let name = what.clone();
@@ -80,7 +90,19 @@ impl Engine {
                 engine.directory.wake_all();
             }
         };
-        self.follow(path, sink).await
+        self.keep_following(path, sink).await
+    }
+
+    /// Takes in the hub's reply to a write of an Application, and returns once a read would show it.
+    pub async fn stored(&self, json: &str) {
+        let Ok(Head { metadata }) = serde_json::from_str(json) else { return };
+        self.await_version(ordinal(&metadata.resource_version)).await;
+    }
+
+    /// Waits a little for the watch of Applications to come this far, and says whether it has.
+    pub(crate) async fn await_version(&self, version: u64) -> bool {
+        let mut seen = self.directory.seen.subscribe();
+        tokio::time::timeout(LONGEST_WATCH_LAG, seen.wait_for(|seen| *seen >= version)).await.is_ok()
     }
 
     fn admit(self: &Arc<Self>, name: &str, json: &str) {
@@ -89,9 +111,8 @@ impl Engine {
         if let Some(delivery) =
             known.as_ref().filter(|known| known.record().app.metadata.uid == record.app.metadata.uid)
         {
-            if delivery.update(Arc::new(record)) {
-                self.note_change();
-            }
+            self.update(delivery, Arc::new(record));
+            delivery.edited.notify_one();
             return delivery.wake.notify_one();
         }
         // An event from before the Application was created anew.
@@ -106,16 +127,21 @@ impl Engine {
         let delivery = Arc::new(delivery);
         self.directory.all.write().insert(delivery.name.clone(), delivery.clone());
         self.note_change();
+        self.feed.tell(NoticeKind::Added, delivery.record());
         self.begin(delivery);
     }
 
     pub(crate) fn dismiss(&self, name: &str) {
         let Some(delivery) = self.directory.all.write().remove(name) else { return };
         self.end(name);
+        self.feed.tell(NoticeKind::Deleted, delivery.record());
         self.sets.wake_owner(&delivery.record());
         Claims::withdraw(&delivery);
         // With no finalizer it can vanish in mid-sync, and its hooks could then never be deleted.
-        if let (true, Ok(scope)) = (self.is_running(), self.scope(&delivery.record())) {
+        if let Some(fence) = self.post_of(&delivery.record()).fence().filter(|_| self.is_running())
+            && let Ok(mut scope) = self.scope(&delivery.record())
+        {
+            scope.door.fence = fence;
             let objects = scope.site.cluster.marked_for(name);
             tokio::spawn(async move {
                 for live in objects {
@@ -125,8 +151,8 @@ impl Engine {
                 }
             });
         }
-        delivery.dependents.lock().iter().for_each(|dependent| self.directory.wake(dependent));
-        self.sites.lock().list().iter().for_each(|site| site.cluster.release(name, |_| false));
+        self.directory.wake_dependents(&delivery);
+        self.release_watches(name);
     }
 }
 
@@ -155,17 +181,22 @@ impl Applications {
     }
 
     fn receive(&mut self, engine: &Arc<Engine>, event: &Event) {
+        let is_listing = self.listing.is_some();
         let identify = |json: &str| {
             let head = serde_json::from_str::<Head>(json).ok()?.metadata;
             let ours = head.namespace == engine.config.namespace
                 || Pattern::any_matches(&engine.config.application_namespaces, &head.namespace);
-            ours.then(|| (engine.directory.name_of(&head.namespace, &head.name), ordinal(&head.resource_version)))
+            let version = ordinal(&head.resource_version);
+            if !ours && !is_listing {
+                engine.directory.saw(version);
+            }
+            ours.then(|| (engine.directory.name_of(&head.namespace, &head.name), version))
         };
         match event {
             Event::Listing => self.listing = Some(FxHashSet::default()),
             Event::Failed(_) => self.listing = None,
             Event::Listed(version) => {
-                engine.sets.saw(*version);
+                engine.directory.saw(*version);
                 let listed = self.listing.take().unwrap_or_default();
                 let gone =
                     engine.directory.list().into_iter().filter(|delivery| {
@@ -184,13 +215,13 @@ impl Applications {
                 before.iter().chain(&record()).for_each(|record| engine.sets.wake_owner(record));
                 match &mut self.listing {
                     Some(listed) => _ = listed.insert(name),
-                    None => engine.sets.saw(version),
+                    None => engine.directory.saw(version),
                 }
             }
             Event::Deleted(json) => {
                 let Some((name, version)) = identify(json) else { return };
                 engine.dismiss(&name);
-                engine.sets.saw(version);
+                engine.directory.saw(version);
             }
         }
     }

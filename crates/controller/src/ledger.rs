@@ -9,6 +9,7 @@ use tiphys_model::names::{API_VERSION, FIELD_MANAGER, annotation};
 use tiphys_model::{Application, OperationState, Phase};
 
 use crate::delivery::{Delivery, Record};
+use crate::replicas::Tenure;
 use crate::{Engine, applications_path};
 
 const MOST_CONFLICTS: usize = 8;
@@ -19,11 +20,12 @@ pub(crate) struct Ledger {
     pub app: Application,
     /// Someone else has changed the spec or the operation during this pass, so it must act no further.
     pub overtaken: bool,
+    tenure: Tenure,
 }
 
 impl Ledger {
-    pub fn new(stored: Arc<Record>) -> Self {
-        Self { app: stored.app.clone(), stored, overtaken: false }
+    pub fn new(stored: Arc<Record>, tenure: Tenure) -> Self {
+        Self { app: stored.app.clone(), stored, overtaken: false, tenure }
     }
 
     /// The operation that has not ended, if there is one.
@@ -94,6 +96,11 @@ impl Ledger {
         let mut conflicts = 0;
         loop {
             self.catch_up(delivery.record());
+            // It has gone to another cluster, whose replica may have begun already.
+            if !self.tenure.covers(&engine.post_of(&self.stored)) {
+                self.overtaken = true;
+                return Ok(());
+            }
             if self.app == self.stored.app {
                 return Ok(());
             }
@@ -107,18 +114,18 @@ impl Ledger {
                     )));
                     (self.app.clone(), latest.consignment.clone())
                 });
-                *self = Self { overtaken: self.overtaken, ..Self::new(delivery.record()) };
+                *self = Self { overtaken: self.overtaken, ..Self::new(delivery.record(), self.tenure.clone()) };
                 if self.app.metadata.deletion_timestamp.is_some() && self.app.metadata.finalizers.is_empty() {
                     engine.dismiss(&delivery.name);
                 }
                 return Ok(());
             }
             let call = Call::with_body(Method::PUT, format!("{path}?fieldManager={FIELD_MANAGER}"), &self.object());
-            match engine.hub.send(&call).await {
+            match engine.hub.behind(&self.tenure.fence).send(&call).await {
                 Ok(reply) => {
                     let saved = read(&reply)?;
                     engine.events.announce(&self.stored.app, &saved.app);
-                    delivery.update(saved.clone());
+                    engine.update(delivery, saved.clone());
                     (self.app, self.stored) = (saved.app.clone(), saved);
                     return Ok(());
                 }
@@ -128,9 +135,7 @@ impl Ledger {
                     if latest.app.metadata.uid != self.app.metadata.uid {
                         return Err(error);
                     }
-                    if delivery.update(latest) {
-                        engine.note_change();
-                    }
+                    engine.update(delivery, latest);
                     delivery.wake.notify_one();
                 }
                 Err(error) => return Err(error),

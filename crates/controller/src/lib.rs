@@ -2,6 +2,7 @@
 //! the status. It serves no HTTP.
 
 mod addons;
+mod attendant;
 mod automation;
 mod background;
 mod claims;
@@ -13,6 +14,7 @@ mod destination;
 mod driver;
 mod engine;
 mod events;
+mod feed;
 mod handover;
 mod hub;
 mod lanes;
@@ -22,19 +24,26 @@ mod orphans;
 mod problem;
 mod reconcile;
 mod rehearsal;
+mod replicas;
 mod repositories;
 mod sets;
 mod setup;
+mod standing;
 mod target;
+pub mod view;
 mod writer;
 
 pub use addons::AddonOptions;
 pub use consignment::{Consignment, Keeper};
-pub use delivery::{instance_name, read_application};
+pub use delivery::{Record, instance_name, read_application};
 pub use engine::{Config, Engine, StartError};
+pub use events::event_call;
+pub use feed::{Notice, NoticeKind};
 pub use hub::applications_path;
 pub use problem::{Cause, Problem};
 pub use rehearsal::{Change, Rehearsal};
+pub use replicas::ReplicaOptions;
+pub use sets::Stored as StoredSet;
 pub use setup::Setup;
 
 /// Enough for the deepest object that an API server accepts. Only the pages that are used take memory.

@@ -1,11 +1,8 @@
-//! One Application's loop: look, decide, act, report.
+//! One pass over an Application: look, decide, act, report.
 
-use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use futures::FutureExt;
-use futures::future::OptionFuture;
 use tiphys_model::names::{annotation, condition};
 use tiphys_model::{Condition, HealthStatus, ObjectKey, SyncCode};
 use tiphys_plan::automation::{self, Familiarity};
@@ -14,24 +11,29 @@ use tiphys_render::Reuse;
 
 use crate::automation::fingerprint;
 use crate::comparer::Comparer;
-use crate::delivery::{Delivery, Standing};
+use crate::delivery::Delivery;
 use crate::destination::Scope;
 use crate::ledger::Ledger;
 use crate::problem::{Cause, Problem};
+use crate::replicas::Tenure;
+use crate::standing::Standing;
 use crate::target::Target;
 use crate::{Engine, now};
 
 const FIRST_RETRY: Duration = Duration::from_millis(500);
-const LONGEST_RETRY: Duration = Duration::from_secs(60);
-const GLANCE_LIMIT: Duration = Duration::from_secs(2);
+pub(crate) const LONGEST_RETRY: Duration = Duration::from_secs(60);
+
 const MISSING_KIND_CHECK: Duration = Duration::from_secs(15);
 
 /// What an Application's loop carries from one pass to the next. All of it may be lost.
 #[derive(Default)]
 pub(crate) struct Memory {
+    pub tenure: Tenure,
     pub comparer: Comparer,
+    /// The digest of the last desired state that was seen.
+    pub wanted: Option<u64>,
     /// The target, if the last pass found it Synced and left nothing to do.
-    calm: Option<Target>,
+    pub calm: Option<Target>,
     /// A desired state's fingerprint and revisions, and what is known of it.
     pub known: Option<(u64, Vec<String>, Familiarity)>,
     /// How many automatic syncs in a row have gone to one fingerprint, and when the last began.
@@ -41,7 +43,7 @@ pub(crate) struct Memory {
     /// When the repositories that could not be fetched are asked again.
     refetch_at: Option<Instant>,
     /// Its turn for a status write that nobody waits for.
-    quiet_turn: Option<Instant>,
+    pub quiet_turn: Option<Instant>,
     /// Since when a running sync has been waiting for a new or changed CRD to take effect.
     pub crd_written: Option<Instant>,
     /// When a deletion hook that failed may run again.
@@ -66,58 +68,15 @@ pub(crate) struct Pass<'a> {
     again: Option<Instant>,
 }
 
-pub(crate) async fn keep_delivered(engine: Arc<Engine>, delivery: Arc<Delivery>) {
-    let (mut memory, mut again, mut only_nudged) = (Memory::default(), None, false);
-    loop {
-        let lane = engine.lanes.of(&delivery.record().app.spec);
-        let work = lane.in_turn(|| attend(&engine, &delivery, &mut memory, only_nudged, again));
-        again = AssertUnwindSafe(work).catch_unwind().await.unwrap_or_else(|_| {
-            tracing::error!(application = &*delivery.name, "a fault in Tiphys ended this pass; it will be tried again");
-            Some(Instant::now() + LONGEST_RETRY)
-        });
-        only_nudged = tokio::select! {
-            biased;
-            () = delivery.wake.notified() => false,
-            Some(()) = OptionFuture::from(again.map(|moment| tokio::time::sleep_until(moment.into()))) => false,
-            () = delivery.nudge.notified() => true,
-        };
+impl Memory {
+    pub fn under(tenure: Tenure) -> Self {
+        Self { tenure, ..Self::default() }
     }
-}
-
-/// Returns when to look again, even if nothing happens.
-async fn attend(
-    engine: &Arc<Engine>,
-    delivery: &Delivery,
-    memory: &mut Memory,
-    only_nudged: bool,
-    planned: Option<Instant>,
-) -> Option<Instant> {
-    // Most commits to a large repository concern few of its Applications. The rest need no comparison.
-    if only_nudged && tokio::time::timeout(GLANCE_LIMIT, is_untouched(engine, delivery, memory)).await == Ok(true) {
-        return planned.into_iter().chain(memory.quiet_turn).min();
-    }
-    Box::pin(Pass::new(engine, delivery, memory).run()).await
-}
-
-/// Whether an Application that was Synced still wants the very same objects. If so, a new revision is only booked.
-async fn is_untouched(engine: &Arc<Engine>, delivery: &Delivery, memory: &mut Memory) -> bool {
-    let record = delivery.record();
-    let (Some(calm), Ok(scope)) = (&mut memory.calm, engine.scope(&record)) else { return false };
-    let Ok(target) = engine.current_target(delivery, &record.app, &scope, Reuse::Allowed).await else { return false };
-    if !Arc::ptr_eq(&calm.prepared, &target.prepared) || calm.warnings != target.warnings {
-        return false;
-    }
-    if calm.revisions != target.revisions {
-        memory.known = Some((fingerprint(&record.app, &target), target.revisions.clone(), Familiarity::Delivered));
-        memory.quiet_turn.get_or_insert_with(|| engine.pace.next_turn());
-        *calm = target;
-    }
-    true
 }
 
 impl<'a> Pass<'a> {
     pub fn new(engine: &'a Arc<Engine>, delivery: &'a Delivery, memory: &'a mut Memory) -> Self {
-        let ledger = Ledger::new(delivery.record());
+        let ledger = Ledger::new(delivery.record(), memory.tenure.clone());
         Self {
             engine,
             delivery,
@@ -143,7 +102,24 @@ impl<'a> Pass<'a> {
         pause
     }
 
-    async fn run(mut self) -> Option<Instant> {
+    /// The scope, with its door behind this replica's fence.
+    pub fn scope(&self) -> Result<Scope, Problem> {
+        let (mut scope, tenure) = (self.engine.scope(&self.ledger.stored)?, &self.memory.tenure);
+        if self.engine.replica.is_uninstalling() {
+            return Err(Problem::new(
+                Cause::Cluster,
+                "nothing is delivered while the control namespace is being deleted",
+            ));
+        }
+        if self.ledger.stored.consignment.is_none() && !tenure.covers(&scope.site.post) {
+            return Err(Problem::new(Cause::Cluster, "the destination has just changed"));
+        }
+        scope.door.fence = tenure.fence.clone();
+        Ok(scope)
+    }
+
+    /// Returns when to look again, even if nothing happens.
+    pub async fn run(mut self) -> Option<Instant> {
         self.memory.calm = None;
         let metadata = &self.ledger.app.metadata;
         if metadata.annotations.get(annotation::SKIP_RECONCILE).is_some_and(|skip| skip == "true") {
@@ -171,7 +147,7 @@ impl<'a> Pass<'a> {
         if refresh.is_some() || requested.is_some() || refetch.is_some() {
             self.engine.demand_for(self.delivery, &self.ledger.app, self.began).await;
         }
-        if let (Some(kind), Ok(scope)) = (&refresh, self.engine.scope(&self.ledger.stored)) {
+        if let (Some(kind), Ok(scope)) = (&refresh, self.scope()) {
             scope.site.doubt(self.began);
             self.reuse = if kind == "hard" { Reuse::Never } else { Reuse::Allowed };
         }
@@ -224,7 +200,7 @@ impl<'a> Pass<'a> {
     }
 
     pub async fn inspect_current(&mut self) -> Result<Inspection, Problem> {
-        let scope = self.engine.scope(&self.ledger.stored)?;
+        let scope = self.scope()?;
         let reuse = std::mem::replace(&mut self.reuse, Reuse::Allowed);
         let app = &self.ledger.app;
         let mut target = self.engine.current_target(self.delivery, app, &scope, reuse).await?;
@@ -273,6 +249,7 @@ impl<'a> Pass<'a> {
 
     fn report(&mut self, current: &Result<Inspection, Problem>) {
         let Ok(Inspection { target, comparison, .. }) = current else { return };
+        self.memory.wanted = Some(target.desired().digest);
         let (itself, options) = (self.itself(comparison), operation::options(&self.ledger.app, None));
         let app = &mut self.ledger.app;
         let subject = report::Subject {
@@ -332,11 +309,7 @@ impl<'a> Pass<'a> {
 
     /// A source that is broken or out of reach says nothing about what is running.
     async fn health_without_a_source(&mut self, problem: &Problem) -> Option<HealthStatus> {
-        let scope = self
-            .engine
-            .scope(&self.ledger.stored)
-            .ok()
-            .filter(|_| matches!(problem.cause, Cause::Fetch | Cause::Render))?;
+        let scope = self.scope().ok().filter(|_| matches!(problem.cause, Cause::Fetch | Cause::Render))?;
         let discovery = scope.site.discovery().await.ok()?;
         let live = self
             .memory
@@ -370,16 +343,9 @@ impl<'a> Pass<'a> {
     }
 
     fn publish(&self, current: &Result<Inspection, Problem>) {
-        let status = &self.ledger.app.status;
-        let standing = current.as_ref().ok().map(|inspection| Standing {
-            desired: inspection.target.desired().digest,
-            synced: status.sync.status == SyncCode::Synced,
-            healthy: status.health.status == Some(HealthStatus::Healthy),
-            syncing: self.ledger.app.operation.is_some(),
-        });
+        let standing = current.as_ref().ok().map(|inspection| Standing::of(&self.ledger.app, &inspection.target));
         if std::mem::replace(&mut *self.delivery.standing.lock(), standing) != standing {
-            let dependents = std::mem::take(&mut *self.delivery.dependents.lock());
-            dependents.iter().for_each(|dependent| self.engine.directory.wake(dependent));
+            self.engine.directory.wake_dependents(self.delivery);
         }
     }
 }

@@ -4,10 +4,11 @@ use std::sync::Arc;
 
 use serde_json::Value;
 use tiphys_model::{Condition, ObjectKey, SyncCode};
-use tiphys_plan::{Entry, Plan, Request, compare, mask, operation, report};
+use tiphys_plan::{Entry, Plan, Request, operation, report};
 
 use crate::Engine;
 use crate::reconcile::{Inspection, Memory, Pass};
+use crate::view::sides::Sides;
 
 /// One object that differs. Secret values are masked, and ignored fields are left out.
 pub struct Change {
@@ -72,27 +73,10 @@ impl Engine {
 }
 
 impl Pass<'_> {
-    async fn change(&self, seen: &Inspection, entry: &Entry, mut outcome: String) -> Change {
-        let (comparer, key) = (&self.memory.comparer, &entry.key);
-        let stored = entry.live.as_ref().and(comparer.live(key));
-        let object = stored.map(|live| live.object());
-        let mut desired = entry.wanted.as_ref().map(|wanted| wanted.object(object.as_ref())).unwrap_or_default();
-        let mut live = object.clone().map(compare::content).unwrap_or_default();
-        if let (Some(stored), Some(object), Some(wanted)) = (stored, &object, &entry.wanted) {
-            let options = wanted.directives.options.over(operation::options(&self.ledger.app, None));
-            match seen.scope.door.predict(&stored.resource, key, &desired, options).await {
-                Ok(reply) => desired = compare::predicted(reply, &desired),
-                Err(error) => {
-                    outcome = format!("refused: {}", comparer.mask(&seen.scope, Some(wanted), key, &error.to_string()))
-                }
-            }
-            for side in [&mut live, &mut desired] {
-                *side = comparer.ignore.strip(key, side.clone(), object).unwrap_or_else(|_| side.take());
-            }
-        }
-        if key.is_secret() {
-            mask::secret_pair(&mut live, &mut desired, &seen.scope.settings.sensitive_annotations);
-        }
-        Change { key: key.clone(), outcome, live, desired }
+    async fn change(&self, seen: &Inspection, entry: &Entry, outcome: String) -> Change {
+        let options = operation::options(&self.ledger.app, None);
+        let Sides { live, desired, refusal } = Sides::of(entry, &self.memory.comparer, &seen.scope, Some(options)).await;
+        let outcome = refusal.map_or(outcome, |refusal| format!("refused: {refusal}"));
+        Change { key: entry.key.clone(), outcome, live, desired }
     }
 }

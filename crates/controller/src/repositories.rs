@@ -13,6 +13,7 @@ use tiphys_source::{Access, Error, normalize_url};
 
 use crate::Engine;
 use crate::delivery::Delivery;
+use crate::replicas::Word;
 
 /// New Applications, refreshes and retries share one request to a repository in this time.
 const DEMAND_SPACING: Duration = Duration::from_millis(250);
@@ -23,6 +24,7 @@ pub(crate) struct Repositories(Mutex<State>);
 
 struct State {
     polled: Instant,
+    pushes: u64,
     /// By URL as written, so that each is normalised once. Spellings of one repository share their entry.
     by_spelling: FxHashMap<String, Arc<Mutex<Repository>>>,
     by_address: FxHashMap<String, Arc<Mutex<Repository>>>,
@@ -42,6 +44,7 @@ impl Repositories {
     pub fn new() -> Self {
         Self(Mutex::new(State {
             polled: Instant::now(),
+            pushes: 0,
             by_spelling: FxHashMap::default(),
             by_address: FxHashMap::default(),
         }))
@@ -57,6 +60,12 @@ impl Repositories {
         (entry, state.polled)
     }
 
+    /// An answer about this repository must rest on a request that began after this.
+    pub fn fresh_since(&self, url: &str) -> Instant {
+        let (entry, polled) = self.entry(url);
+        entry.lock().changed.map_or(polled, |changed| changed.max(polled))
+    }
+
     pub fn are_same(&self, a: &str, b: &str) -> bool {
         a == b || Arc::ptr_eq(&self.entry(a).0, &self.entry(b).0)
     }
@@ -64,7 +73,12 @@ impl Repositories {
     /// Makes every answer stale, and forgets repositories that may no longer be used.
     pub fn poll(&self) {
         let mut state = self.0.lock();
-        *state = State { polled: Instant::now(), by_spelling: FxHashMap::default(), by_address: FxHashMap::default() };
+        (state.polled, state.by_spelling, state.by_address) = (Instant::now(), Default::default(), Default::default());
+    }
+
+    /// How many webhooks have told of a push.
+    pub fn pushes(&self) -> u64 {
+        self.0.lock().pushes
     }
 
     fn mark(&self, url: &str, moment: Instant) -> bool {
@@ -97,9 +111,7 @@ impl Engine {
     }
 
     pub(crate) async fn fetch(&self, remote: &Remote, access: &Access) -> Result<Fetched, Error> {
-        let (entry, polled) = self.repositories.entry(remote.url());
-        let since = entry.lock().changed.map_or(polled, |changed| changed.max(polled));
-        self.config.sources.fetch(remote, access, since).await
+        self.config.sources.fetch(remote, access, self.repositories.fresh_since(remote.url())).await
     }
 
     /// Records what a revision resolved to. If it has moved, everyone who follows it hears of it.
@@ -136,18 +148,25 @@ impl Engine {
         }
     }
 
-    /// Refreshes the Applications that a push concerns.
+    /// Refreshes whatever a push concerns, on every replica.
     pub fn pushed(&self, push: &Push) {
+        self.spread(Word::Push(push.clone()));
+    }
+
+    /// `concerns` is asked about a Git URL and a revision.
+    pub(crate) fn refresh_followers(&self, concerns: impl Fn(&str, &str) -> bool) {
+        let is_moved = |remote: &Remote| matches!(remote, Remote::Git { url, revision } if concerns(url, revision));
+        self.repositories.0.lock().pushes += 1;
         let (now, all) = (Instant::now(), self.directory.list());
         let mut moved = FxHashSet::from_iter(self.sets.remotes());
         all.iter().for_each(|delivery| moved.extend(delivery.remotes.lock().iter().cloned()));
-        moved.retain(|remote| matches!(remote, Remote::Git { url, revision } if push.concerns(url, revision)));
+        moved.retain(is_moved);
         for remote in &moved {
             self.repositories.mark(remote.url(), now);
         }
         self.sets.moved(|remote| moved.contains(remote));
         self.sets.announce(None);
-        self.addons.followers.pushed(push);
+        self.addons.followers.pushed(is_moved);
         self.note_change();
         let concerned =
             all.iter().filter(|delivery| delivery.remotes.lock().iter().any(|remote| moved.contains(remote)));

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
+use rustc_hash::FxHashMap;
 use serde_json::Value;
 use tiphys_cluster::{ExecPolicy, Registration};
 use tiphys_fleet::Cluster;
@@ -19,9 +20,11 @@ use crate::problem::{Cause, Problem};
 const SETTINGS: &str = "argocd-cm";
 const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
 const CERTIFICATES: &str = "argocd-tls-certs-cm";
+const POLICY: &str = "argocd-rbac-cm";
 const SECRET_SETTINGS: &str = "argocd-secret";
 
 type SecretData = BTreeMap<String, Vec<u8>>;
+type Index = FxHashMap<String, Vec<usize>>;
 type Rules = Result<Arc<Project>, String>;
 
 #[derive(PartialEq)]
@@ -44,7 +47,7 @@ pub(crate) fn read_secret(object: Value) -> Option<Secret> {
 }
 
 pub(crate) fn read_config_map(mut object: Value) -> Option<Strings> {
-    let wanted = [SETTINGS, KNOWN_HOSTS, CERTIFICATES].contains(&object.name());
+    let wanted = [SETTINGS, KNOWN_HOSTS, CERTIFICATES, POLICY].contains(&object.name());
     wanted.then(|| serde_json::from_value(object["data"].take()).unwrap_or_default())
 }
 
@@ -60,15 +63,25 @@ pub struct Setup {
     pub checks: Arc<Checks>,
     /// Grows whenever the three above change.
     pub settings_version: u64,
+    /// `argocd-rbac-cm`'s data.
+    pub policy: Arc<Strings>,
+    /// `argocd-secret`'s data.
+    pub secret_settings: Arc<SecretData>,
     pub keyring: Arc<Keyring>,
     pub webhook_secrets: Arc<WebhookSecrets>,
     pub projects: Arc<BTreeMap<String, (AppProject, Rules)>>,
     pub clusters: Arc<Vec<Arc<Registration>>>,
+    /// Where in `clusters` those with a given server, and those with a given name, are.
+    by_server: Arc<Index>,
+    by_name: Arc<Index>,
     /// The same clusters, as generators see them.
     pub fleet: Arc<[Cluster]>,
     /// Those of both that are not from cluster Secrets. They come last.
     pub(crate) others: Arc<Vec<(Cluster, Arc<Registration>)>>,
-    repository_secrets: Arc<Vec<(String, bool, SecretData)>>,
+    /// Each with its name. They are the first of `clusters` and of `fleet`, in the same order.
+    pub cluster_secrets: Arc<Vec<(String, SecretData)>>,
+    /// Each with its name, and whether it is a template for many repositories.
+    pub repository_secrets: Arc<Vec<(String, bool, SecretData)>>,
     pub(crate) trust: Arc<(String, Strings)>,
     project_repositories: Arc<BTreeMap<String, Vec<String>>>,
 }
@@ -98,12 +111,17 @@ impl Setup {
             raw_settings: Arc::default(),
             checks: Arc::default(),
             settings_version: 0,
+            policy: Arc::default(),
+            secret_settings: Arc::default(),
             keyring: Arc::new(Keyring::new(Vec::new(), "", Strings::new())),
             webhook_secrets: Arc::default(),
             projects: Arc::default(),
             clusters: Arc::default(),
+            by_server: Arc::default(),
+            by_name: Arc::default(),
             fleet: Arc::default(),
             others: Arc::default(),
+            cluster_secrets: Arc::default(),
             repository_secrets: Arc::default(),
             trust: Arc::default(),
             project_repositories: Arc::default(),
@@ -129,6 +147,7 @@ impl Setup {
     pub fn set_config_maps(&mut self, maps: &BTreeMap<String, Strings>) {
         let data = |name| maps.get(name).cloned().unwrap_or_default();
         self.set_settings(data(SETTINGS));
+        self.policy = Arc::new(data(POLICY));
         self.trust = Arc::new((data(KNOWN_HOSTS).remove("ssh_known_hosts").unwrap_or_default(), data(CERTIFICATES)));
         self.make_keyring();
     }
@@ -150,6 +169,8 @@ impl Setup {
             clusters.push(reuse(Registration::in_cluster()));
         }
         self.clusters = Arc::new(clusters);
+        self.cluster_secrets =
+            Arc::new(of_kind("cluster").map(|(name, secret)| (name.clone(), secret.data.clone())).collect());
         self.fleet = Cluster::and_hub(secrets.values().filter_map(|secret| secret.cluster.clone()).collect()).into();
         let others = std::mem::take(&mut self.others);
         self.set_others(others.to_vec());
@@ -169,8 +190,9 @@ impl Setup {
         let repositories =
             repositories.map(|(name, secret)| (name.clone(), secret.kind == "repo-creds", secret.data.clone()));
         self.repository_secrets = Arc::new(repositories.collect());
-        let webhooks = secrets.get(SECRET_SETTINGS).map(|secret| WebhookSecrets::from_settings(&secret.data));
-        self.webhook_secrets = Arc::new(webhooks.unwrap_or_default());
+        self.secret_settings =
+            Arc::new(secrets.get(SECRET_SETTINGS).map(|secret| secret.data.clone()).unwrap_or_default());
+        self.webhook_secrets = Arc::new(WebhookSecrets::from_settings(&self.secret_settings));
         self.make_keyring();
     }
 
@@ -179,6 +201,16 @@ impl Setup {
         let old = std::mem::replace(&mut self.others, Arc::new(others)).len();
         self.clusters = Arc::new([&self.clusters[..self.clusters.len() - old], &registrations].concat());
         self.fleet = [&self.fleet[..self.fleet.len() - old], &seen].concat().into();
+        let (mut by_server, mut by_name) = (Index::default(), Index::default());
+        for (place, cluster) in self.clusters.iter().enumerate() {
+            by_server.entry(cluster.identity.server.clone()).or_default().push(place);
+            by_name.entry(cluster.identity.name.clone()).or_default().push(place);
+        }
+        (self.by_server, self.by_name) = (by_server.into(), by_name.into());
+    }
+
+    pub(crate) fn clusters_at(&self, server: &str) -> impl Iterator<Item = &Arc<Registration>> {
+        self.by_server.get(server).into_iter().flatten().map(|place| &self.clusters[*place])
     }
 
     fn make_keyring(&mut self) {
@@ -211,10 +243,8 @@ impl Setup {
         if server.is_empty() == name.is_empty() {
             return Err(Problem::spec("the destination needs either a server or a name, and not both"));
         }
-        let named = self.clusters.iter().filter(|cluster| match server {
-            "" => cluster.identity.name == *name,
-            _ => cluster.identity.server == server,
-        });
+        let places = if server.is_empty() { self.by_name.get(name) } else { self.by_server.get(server) };
+        let named = places.into_iter().flatten().map(|place| &self.clusters[*place]);
         let rank =
             |cluster: &&Arc<Registration>| (cluster.identity.project != project, !cluster.identity.project.is_empty());
         let missing = || {

@@ -176,9 +176,7 @@ impl Pass<'_> {
                         seen.scope.site.doubt(Instant::now());
                     }
                 }
-                Err(error) if error.is_conflict() && self.has_moved_on(&seen.scope, &step.key).await => {
-                    progress = Progress::Stale
-                }
+                Err(error) if error.is_conflict() && self.is_outdated(seen, step).await => progress = Progress::Stale,
                 Err(error) if error.is_transient() => {
                     outage = Some(Problem::new(Cause::Cluster, self.explain(&seen.scope, step, &error)))
                 }
@@ -219,29 +217,28 @@ impl Pass<'_> {
             .get(annotation::MIGRATION_MANAGER)
             .map_or(ownership::KUBECTL_MANAGER, String::as_str);
         let strategy = live.as_ref().and_then(|live| lenience::strategy_change(&object, live));
-        let migration = match (&step.action, &step.live, live) {
-            (Action::MakeWay, ..) => return recreate().await,
-            (Action::Write(Method::Replace), Some(old), _) => ownership::migrate(
-                &scope.door.replace(resource, key, &object, old, Mode::Real).await?,
-                Inheritance::Replaced,
-            ),
-            // Others' labels on the destination namespace are not ours to take.
-            (.., Some(live)) if step.wave == i64::MIN => ownership::migrate(&live, Inheritance::ClientSide(None)),
-            (.., Some(live)) => {
-                ownership::migrate(&live, Inheritance::ClientSide(step.options.migrate_ownership().then_some(other)))
+        let (mut over, mut heritage) =
+            (live, Inheritance::ClientSide(step.options.migrate_ownership().then_some(other)));
+        match (&step.action, &step.live) {
+            (Action::MakeWay, _) => return recreate().await,
+            (Action::Write(Method::Replace), Some(old)) => {
+                over = Some(scope.door.replace(resource, key, &object, old, Mode::Real).await?);
+                heritage = Inheritance::Replaced;
             }
-            _ => None,
-        };
-        if let Some(patch) = migration {
-            scope.door.json_patch(resource, key, &patch).await?;
+            // Others' labels on the destination namespace are not ours to take.
+            _ if step.is_destination => heritage = Inheritance::ClientSide(None),
+            _ => {}
         }
-        if let Some(patch) = strategy
-            && let Some(migration) =
-                ownership::migrate(&scope.door.json_patch(resource, key, &patch).await?, Inheritance::Replaced)
-        {
-            scope.door.json_patch(resource, key, &migration).await?;
+        if let Some(patch) = over.as_ref().and_then(|live| ownership::migrate(live, heritage)) {
+            over = Some(scope.door.json_patch(resource, key, &patch).await?);
         }
-        match scope.door.apply(resource, key, &object, step.options).await {
+        if let Some(patch) = strategy {
+            let patched = over.insert(scope.door.json_patch(resource, key, &patch).await?);
+            if let Some(migration) = ownership::migrate(patched, Inheritance::Replaced) {
+                over = Some(scope.door.json_patch(resource, key, &migration).await?);
+            }
+        }
+        match scope.door.apply(resource, key, object.clone(), over.as_ref(), step.options).await {
             Err(error) if error.is_invalid() && step.action == Action::Write(Method::ApplyOrRecreate) => {
                 recreate().await
             }
@@ -273,17 +270,42 @@ impl Pass<'_> {
         }
     }
 
-    /// Waits a little for the live object to differ from the one that was compared.
-    pub async fn has_moved_on(&self, scope: &Scope, key: &ObjectKey) -> bool {
-        let Some(compared) = self.memory.comparer.live(key) else { return false };
+    /// Waits a little for our view to show why a write met a conflict, so that the next comparison differs.
+    async fn is_outdated(&self, seen: &Inspection, step: &Step) -> bool {
+        if step.live.is_some() {
+            return self.has_moved_on(&seen.scope, &step.key).await;
+        }
+        // A hook with a generated name is compared only if it has our mark.
+        let needs_mark = step.wanted.as_ref().is_some_and(|wanted| wanted.named_per_run);
+        let counts = |live: Arc<Live>| {
+            !needs_mark || live.mark.as_ref().is_some_and(|it| *it.application == *self.delivery.name)
+        };
+        let Some(resource) = seen.target.prepared.discovery.get(&step.kind) else { return false };
+        self.await_view(&seen.scope, resource, &step.key, |live| live.is_some_and(counts)).await
+    }
+
+    async fn await_view(
+        &self,
+        scope: &Scope,
+        resource: &Arc<Resource>,
+        key: &ObjectKey,
+        shows: impl Fn(Option<Arc<Live>>) -> bool,
+    ) -> bool {
         let waiting = async {
-            let view = scope.site.cluster.view(&compared.resource, &self.delivery.name).await?;
-            while view.get(key).await?.is_some_and(|live| Arc::ptr_eq(&live, compared)) {
+            let view = scope.site.cluster.view(resource, &self.delivery.name).await?;
+            while !shows(view.get(key).await?) {
                 tokio::time::sleep(GLANCE).await;
             }
             Ok::<_, Error>(())
         };
         tokio::time::timeout(WATCH_DELAY, waiting).await.is_ok()
+    }
+
+    /// Waits a little for the live object to differ from the one that was compared.
+    pub async fn has_moved_on(&self, scope: &Scope, key: &ObjectKey) -> bool {
+        let Some(compared) = self.memory.comparer.live(key) else { return false };
+        self.await_view(scope, &compared.resource, key, |live| live.is_none_or(|live| !Arc::ptr_eq(&live, compared)))
+            .await
     }
 
     /// Deletes hooks whose time is over, and says whether there were any. A failure costs only tidiness.

@@ -5,7 +5,7 @@ use serde::Deserialize;
 use tiphys_fleet::spec::PullSource;
 
 /// A pull request of some repository has changed.
-#[derive(Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize, Deserialize)]
 pub struct PullEvent {
     /// `owner/name`, or a GitLab project's path.
     path: String,

@@ -40,3 +40,4 @@ pub use settings::Settings;
 pub use source_type::check_source_types;
 pub use tiphys_model::Pattern;
 pub use tracking::{Mark, Tracking};
+pub use windows::Window;

@@ -61,6 +61,8 @@ pub struct Step {
     pub(crate) tier: u8,
     pub action: Action,
     pub is_hook: bool,
+    /// It makes the destination namespace, which is not among the Application's objects.
+    pub is_destination: bool,
     pub options: SyncOptions,
     pub wanted: Option<Arc<Wanted>>,
     pub live: Option<Arc<Seen>>,
@@ -105,7 +107,12 @@ impl Plan {
             && let Some(wanted) = &entry.wanted
         {
             let action = refusal(entry).unwrap_or(Action::Write(Method::Apply));
-            steps.push(Step { stage: Stage::PreSync, wave: i64::MIN, ..Step::writing(entry, wanted, action, request) });
+            steps.push(Step {
+                stage: Stage::PreSync,
+                wave: i64::MIN,
+                is_destination: true,
+                ..Step::writing(entry, wanted, action, request)
+            });
         }
         Self::ordered(steps)
     }
@@ -133,6 +140,7 @@ impl Step {
             tier: tier(&entry.key),
             action,
             is_hook: wanted.directives.hook.is_some(),
+            is_destination: false,
             options: wanted.directives.options.over(request.options),
             wanted: Some(wanted.clone()),
             live: entry.live.clone(),
@@ -300,6 +308,7 @@ fn prune(entry: &Entry, live: &Arc<Seen>, request: &Request) -> Step {
         tier: PRUNE_TIER,
         action,
         is_hook: false,
+        is_destination: false,
         options,
         wanted: None,
         live: Some(live.clone()),

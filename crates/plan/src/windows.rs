@@ -12,7 +12,7 @@ use tiphys_model::{SyncWindow, parse_duration};
 use crate::{ClusterIdentity, Pattern};
 
 #[derive(Debug)]
-pub(crate) struct Window {
+pub struct Window {
     denies: bool,
     schedule: Cron,
     length: Duration,
@@ -61,7 +61,7 @@ impl Window {
         answers.contains(&true) && !(self.needs_all && answers.contains(&false))
     }
 
-    fn is_active(&self, now: Timestamp) -> bool {
+    pub fn is_active(&self, now: Timestamp) -> bool {
         // The schedule is in wall-clock time, so shift by the zone's present offset and compute as if in UTC.
         let wall = now.as_second() + i64::from(self.zone.to_offset(now).seconds());
         let began =

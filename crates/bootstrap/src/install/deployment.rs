@@ -42,15 +42,14 @@ pub(super) fn deployment(installation: &Installation, flags: &[String]) -> Value
         "securityContext": confinement(),
         "volumeMounts": [{"name": "var-files", "mountPath": CMP_SERVER_FOLDER}],
     });
-    // Recreate covers upgrades alone. This also keeps a successor waiting while an evicted pod ends, and a second
-    // replica from ever starting: every node that we can run on is in the same topology domain.
-    let alone = json!([{"labelSelector": {"matchLabels": selector()}, "topologyKey": "kubernetes.io/os"}]);
+    let term = json!({"labelSelector": {"matchLabels": selector()}, "topologyKey": "kubernetes.io/hostname"});
+    let apart = json!([{"weight": 100, "podAffinityTerm": term}]);
     let pod = json!({
         "serviceAccountName": NAME,
         "automountServiceAccountToken": false,
         "enableServiceLinks": false,
         "nodeSelector": {"kubernetes.io/os": "linux"},
-        "affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": alone}},
+        "affinity": {"podAntiAffinity": {"preferredDuringSchedulingIgnoredDuringExecution": apart}},
         "securityContext": {
             "runAsNonRoot": true, "runAsUser": USER, "runAsGroup": USER, "seccompProfile": {"type": "RuntimeDefault"},
         },
@@ -59,8 +58,9 @@ pub(super) fn deployment(installation: &Installation, flags: &[String]) -> Value
         "volumes": empty.into_iter().chain([token_volume()]).collect::<Value>(),
     });
     let spec = json!({
-        "replicas": 1,
-        "strategy": {"type": "Recreate"},
+        "replicas": installation.replicas.unwrap_or(1),
+        // One at a time, and the old one first: the others take its clusters, and no spare room is needed.
+        "strategy": {"type": "RollingUpdate", "rollingUpdate": {"maxSurge": 0, "maxUnavailable": 1}},
         "selector": {"matchLabels": selector()},
         "template": {
             "metadata": {"labels": labels, "annotations": {"kubectl.kubernetes.io/default-container": NAME}},
@@ -70,7 +70,7 @@ pub(super) fn deployment(installation: &Installation, flags: &[String]) -> Value
     object("apps/v1", "Deployment", &installation.namespace, NAME, json!({"metadata": metadata(), "spec": spec}))
 }
 
-/// The Deployment with the flags and the resources that `live` has.
+/// The Deployment with the flags, the replicas and the resources that `live` has.
 pub(super) fn upgraded(installation: &Installation, live: &Value) -> Value {
     let containers = live["spec"]["template"]["spec"]["containers"].items();
     let ours = containers.iter().find(|container| container["name"] == NAME).unwrap_or(&Value::Null);
@@ -80,6 +80,9 @@ pub(super) fn upgraded(installation: &Installation, live: &Value) -> Value {
         ours["args"].items().iter().map(Value::text).filter(|it| !is_own(it)).map(From::from).collect();
     let flags = if installation.serve_flags.is_empty() { &kept } else { &installation.serve_flags };
     let mut upgraded = deployment(installation, flags);
+    if installation.replicas.is_none() && live["spec"]["replicas"].is_number() {
+        upgraded["spec"]["replicas"] = live["spec"]["replicas"].clone();
+    }
     if ours["resources"].as_object().is_some_and(|resources| !resources.is_empty()) {
         upgraded["spec"]["template"]["spec"]["containers"][0]["resources"] = ours["resources"].clone();
     }

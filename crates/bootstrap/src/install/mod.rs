@@ -29,6 +29,8 @@ pub struct Installation {
     pub image: String,
     /// Further flags of `tiphys serve`. If there are none, those of the live Deployment stay.
     pub serve_flags: Vec<String>,
+    /// `None` keeps the count of the live Deployment, or makes one.
+    pub replicas: Option<u16>,
     pub definitions: Vec<Value>,
     /// The user's root Applications, and what they need.
     pub roots: Vec<Value>,
@@ -43,7 +45,7 @@ pub enum Role {
     Seed,
     /// Ours to upgrade if we defined it.
     Definition,
-    /// Ours, but for the flags and resources that the user has set.
+    /// Ours, but for the flags, replicas and resources that the user has set.
     Controller,
 }
 

@@ -225,8 +225,10 @@ async fn create_namespaces(
         let found = client.send(&Call::get(resource.path(&key)).metadata_only()).await;
         if found.is_err_and(|error| error.is_not_found()) {
             let object = json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}});
-            let created = scope.door.apply(resource, &key, &object, Default::default()).await;
-            created.map_err(|error| format!("cannot create {key}: {error}"))?;
+            let created = scope.door.apply(resource, &key, object, None, Default::default()).await;
+            if let Some(error) = created.err().filter(|error| !error.is_conflict()) {
+                return Err(format!("cannot create {key}: {error}"));
+            }
         }
     }
     Ok(())

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tiphys_snapshot::Remote;
-use tiphys_source::webhook::Push;
+
 use tokio::sync::Notify;
 use tokio_util::task::AbortOnDropHandle;
 
@@ -58,11 +58,9 @@ impl Followers {
         self.0.lock().values().filter_map(Weak::upgrade).collect()
     }
 
-    pub fn pushed(&self, push: &Push) {
-        let is_moved =
-            |remote: &Remote| matches!(remote, Remote::Git { url, revision } if push.concerns(url, revision));
+    pub fn pushed(&self, is_moved: impl Fn(&Remote) -> bool) {
         let now = Instant::now();
-        for follower in self.list().iter().filter(|follower| follower.remotes.lock().iter().any(is_moved)) {
+        for follower in self.list().iter().filter(|follower| follower.remotes.lock().iter().any(&is_moved)) {
             *follower.pushed.lock() = Some(now);
             follower.tell();
         }

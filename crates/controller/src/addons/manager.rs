@@ -56,16 +56,27 @@ pub(super) async fn run(engine: Arc<Engine>) {
         written: BTreeMap::new(),
     };
     manager.watches.spawn(world::follow_sveltos_kinds(engine.clone()));
-    let mut setups = engine.setup.subscribe();
+    let (mut setups, mut duties) = (engine.setup.subscribe(), engine.replica.leader.duty.subscribe());
     loop {
-        let failure = Box::pin(manager.pass()).await.err();
-        // A conflict means that a newer version is on its way.
-        failure.iter().filter(|error| !error.is_conflict()).for_each(|error| tracing::warn!("profiles: {error}"));
-        tokio::time::sleep(SPACING).await;
+        let round = async {
+            let failure = Box::pin(manager.pass()).await.err();
+            // A conflict means that a newer version is on its way.
+            failure.iter().filter(|error| !error.is_conflict()).for_each(|error| tracing::warn!("profiles: {error}"));
+            tokio::time::sleep(SPACING).await;
+            tokio::select! {
+                () = engine.addons.wake.notified() => {}
+                _ = setups.changed() => {}
+                () = tokio::time::sleep(RETRY), if failure.is_some() => {}
+            }
+        };
         tokio::select! {
-            () = engine.addons.wake.notified() => {}
-            _ = setups.changed() => {}
-            () = tokio::time::sleep(RETRY), if failure.is_some() => {}
+            biased;
+            // What was begun under one fence would wait at it for good.
+            _ = duties.changed() => {
+                manager.stand_down();
+                (manager.sources, manager.members, manager.written) = (Tasks::new(), Tasks::new(), BTreeMap::new());
+            }
+            () = round => {}
         }
     }
 }
@@ -122,7 +133,7 @@ impl Manager {
     fn look(&mut self) -> Option<(BTreeMap<ProfileId, (Arc<Profile>, ProfileStatus)>, Clusters, Vec<ClusterKind>)> {
         let engine = self.engine.clone();
         let (options, world) = (&engine.config.addons, engine.addons.world.lock());
-        let is_ours = engine.is_running() && !options.disabled;
+        let is_ours = engine.is_running() && engine.leads() && !options.disabled;
         let is_listed = |id: &ClusterId| Pattern::any_matches(&options.cluster_namespaces, &id.namespace);
         // Neither watch exists on a hub that has no use for it.
         if is_ours && world.is_in_use() && !std::mem::replace(&mut self.follows_rivals, true) {
@@ -198,7 +209,7 @@ impl Manager {
         let stored = summary::list(&self.engine.hub).await?;
         self.pairs = Some(JoinSet::new());
         for summary in stored.into_iter().filter(|summary| summary.pair().summary_name() == summary.metadata.name) {
-            let pair = self.begin(Pair::new(&self.engine.hub, summary.pair(), Some(summary.status)));
+            let pair = self.begin(Pair::new(&self.engine.as_leader(), summary.pair(), Some(summary)));
             pair.stake.lock().tier = profiles.get(&pair.id.profile).map_or(i64::MAX, |(profile, _)| profile.tier());
         }
         Ok(())
@@ -232,7 +243,7 @@ impl Manager {
             Some(pair) => pair,
             // It has ended since the decision.
             None if matches!(brief.order, Order::Withdraw | Order::Leave | Order::Hold(_)) => return,
-            None => self.begin(Pair::new(&self.engine.hub, id, None)),
+            None => self.begin(Pair::new(&self.engine.as_leader(), id, None)),
         };
         let takes_turn = {
             let mut standing = pair.standing.lock();
@@ -295,7 +306,7 @@ async fn write_profile(
     }
     if finalizers != metadata.finalizers {
         let patch = json!({"metadata": {"resourceVersion": metadata.resource_version, "finalizers": finalizers}});
-        match engine.hub.send(&Call::merge_patch(path.clone(), &patch)).await {
+        match engine.as_leader().send(&Call::merge_patch(path.clone(), &patch)).await {
             Err(error) if !error.is_not_found() => return Err(error),
             _ => {}
         }

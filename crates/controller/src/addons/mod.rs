@@ -1,6 +1,7 @@
 //! Add-ons: follows Sveltos's kinds on the hub, and keeps one task for each JsonnetSource, each cluster, and each
 //! profile on a cluster. Whatever concerns several of those is decided in one loop.
 
+mod abroad;
 mod clusters;
 mod deliver;
 mod follower;
@@ -88,7 +89,7 @@ async fn write_status(
     let status = json!(status);
     let patch: Value = fields.iter().map(|field| (*field, status[field].clone())).collect();
     let patch = json!({"metadata": {"uid": uid}, "status": patch});
-    match engine.hub.send(&Call::merge_patch(format!("{path}/status"), &patch)).await {
+    match engine.as_leader().send(&Call::merge_patch(format!("{path}/status"), &patch)).await {
         Err(error) if !error.is_not_found() => Err(error),
         _ => Ok(()),
     }

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use futures::future::{BoxFuture, FutureExt};
 use parking_lot::Mutex;
 use tiphys_addons::names::CONFIG_GROUP;
-use tiphys_addons::status::{State, SummaryStatus};
+use tiphys_addons::status::{ClusterSummary, State, SummaryStatus};
 use tiphys_addons::{Bundle, Cluster, Item, Order, PairId, Profile, Standing, delivery};
 use tiphys_cluster::{Call, Client, Error, Registration};
 use tiphys_model::{Application, ApplicationSpec, ObjectKey};
@@ -18,6 +18,7 @@ use super::inputs::Inputs;
 use super::summary::Summary;
 use crate::delivery::Record;
 use crate::destination::Scope;
+
 use crate::{Consignment, Engine, Keeper};
 
 const HANDOVER_PATIENCE: Duration = Duration::from_secs(5);
@@ -52,7 +53,7 @@ pub(super) struct Stake {
 }
 
 impl Pair {
-    pub fn new(hub: &Client, id: PairId, stored: Option<SummaryStatus>) -> Self {
+    pub fn new(hub: &Client, id: PairId, stored: Option<ClusterSummary>) -> Self {
         let summary = Summary::new(&id, stored);
         Self {
             name: id.delivery_name(),
@@ -209,7 +210,9 @@ impl Run {
     pub fn scope(&self, cluster: &Arc<Registration>) -> Result<Scope, String> {
         let app = Application { spec: delivery::spec(None, Vec::new()), ..Application::default() };
         let record = Record::consigned(app, Some(Arc::new(self.consignment(cluster, Err(""))?)), 0);
-        self.engine.scope(&record).map_err(|problem| problem.message)
+        let mut scope = self.engine.scope(&record).map_err(|problem| problem.message)?;
+        scope.door.fence = self.engine.leader_fence();
+        Ok(scope)
     }
 
     pub fn is_consigned(&self, spec: &ApplicationSpec, new: &Consignment) -> bool {
@@ -219,6 +222,7 @@ impl Run {
 
     /// `stored` counts only if the delivery is not running yet.
     pub fn consign(&self, stored: &mut Summary, spec: ApplicationSpec, consignment: Consignment) -> Result<(), String> {
+        stored.address.clone_from(&self.engine.post_at(&consignment.cluster.identity.server).token);
         if self.is_consigned(&spec, &consignment) {
             return Ok(());
         }

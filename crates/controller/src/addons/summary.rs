@@ -5,32 +5,47 @@ use serde_json::json;
 use tiphys_addons::names::{CONFIG_GROUP, SUMMARY_LABEL, summaries_path};
 use tiphys_addons::status::{ClusterSummary, SummarySpec, SummaryStatus};
 use tiphys_addons::{PairId, delivery};
-use tiphys_cluster::{Call, Client, Error, watch};
+use tiphys_cluster::{Call, Client, Error, encode, watch};
 use tiphys_model::Application;
 use tiphys_model::names::FIELD_MANAGER;
+
+const ADDRESS_LABEL: &str = "tiphys.dev/address";
 
 pub(super) struct Summary {
     pub status: SummaryStatus,
     /// As the delivery last reported it.
     pub app: Application,
-    stored: Option<SummaryStatus>,
+    /// Stands for its cluster's server, once that is known.
+    pub address: String,
+    stored: Option<(SummaryStatus, String)>,
 }
 
 pub(super) async fn list(hub: &Client) -> Result<Vec<ClusterSummary>, Error> {
+    list_path(hub, &summaries_path()).await
+}
+
+/// Those of the clusters at these addresses.
+pub(super) async fn list_at(hub: &Client, addresses: impl Iterator<Item = &str>) -> Result<Vec<ClusterSummary>, Error> {
+    let selector = format!(",{ADDRESS_LABEL} in ({})", addresses.collect::<Vec<_>>().join(","));
+    list_path(hub, &format!("{}{}", summaries_path(), encode(&selector))).await
+}
+
+async fn list_path(hub: &Client, path: &str) -> Result<Vec<ClusterSummary>, Error> {
     let mut all = Vec::new();
-    watch::list(hub, &summaries_path(), "application/json", |json| all.extend(serde_json::from_str(json).ok())).await?;
+    watch::list(hub, path, "application/json", |json| all.extend(serde_json::from_str(json).ok())).await?;
     Ok(all)
 }
 
 impl Summary {
-    pub fn new(pair: &PairId, stored: Option<SummaryStatus>) -> Self {
-        let status = stored.clone().unwrap_or_default();
-        Self { app: delivery::restore(pair, status.delivery.as_ref()), status, stored }
+    pub fn new(pair: &PairId, stored: Option<ClusterSummary>) -> Self {
+        let stored = stored.map(|mut it| (it.status, it.metadata.labels.remove(ADDRESS_LABEL).unwrap_or_default()));
+        let (status, address) = stored.clone().unwrap_or_default();
+        Self { app: delivery::restore(pair, status.delivery.as_ref()), status, address, stored }
     }
 
     /// Writes, unless nothing has changed.
     pub async fn save(&mut self, hub: &Client, pair: &PairId) -> Result<(), Error> {
-        if self.stored.as_ref() == Some(&self.status) {
+        if self.stored.as_ref().is_some_and(|(status, address)| *status == self.status && *address == self.address) {
             return Ok(());
         }
         let spec = SummarySpec {
@@ -42,7 +57,7 @@ impl Summary {
         };
         let object = json!({
             "apiVersion": format!("{CONFIG_GROUP}/v1beta1"), "kind": "ClusterSummary",
-            "metadata": {"name": pair.summary_name(), "labels": {SUMMARY_LABEL: "true"}},
+            "metadata": {"name": pair.summary_name(), "labels": {SUMMARY_LABEL: "true", ADDRESS_LABEL: self.address}},
             "spec": spec, "status": self.status,
         });
         let path = format!("{}?fieldManager={FIELD_MANAGER}&force=true", path(pair));
@@ -54,7 +69,7 @@ impl Summary {
             other => other,
         };
         hub.send(&Call::patch(path, "application/apply-patch+yaml", &object).metadata_only()).await.map_err(explain)?;
-        self.stored = Some(self.status.clone());
+        self.stored = Some((self.status.clone(), self.address.clone()));
         Ok(())
     }
 

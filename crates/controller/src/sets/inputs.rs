@@ -117,7 +117,7 @@ fn schedule(asked: Instant, period: Option<Duration>, failure: Option<&Failure>,
     }
 }
 
-async fn expand(recipe: Arc<Recipe>, inputs: Inputs, applications: usize) -> Step {
+pub(crate) async fn expand(recipe: Arc<Recipe>, inputs: Inputs, applications: usize) -> Step {
     let expanding = tokio::task::spawn_blocking(move || {
         let began = Instant::now();
         let overdue = || Some(LONGEST_EXPANSION).filter(|limit| began.elapsed() > *limit);
@@ -143,7 +143,13 @@ impl Namespace for Engine {
 
 impl Engine {
     /// With `since`, a repository is asked for news.
-    async fn answer(&self, set: &str, project: &str, need: &Need, since: Option<Instant>) -> Result<Input, Failure> {
+    pub(crate) async fn answer(
+        &self,
+        set: &str,
+        project: &str,
+        need: &Need,
+        since: Option<Instant>,
+    ) -> Result<Input, Failure> {
         let setup = self.setup();
         let access = setup.keyring.access(project);
         match need {

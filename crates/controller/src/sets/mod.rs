@@ -21,25 +21,30 @@ use tiphys_snapshot::Remote;
 use tokio::sync::{Notify, watch};
 use tokio_util::task::AbortOnDropHandle;
 
+pub(crate) use self::inputs::expand;
 use crate::Engine;
 use crate::delivery::Record;
 use crate::hub::path_of;
 use crate::mirror::Mirror;
+use crate::replicas::Word;
 
 const PLURAL: &str = "applicationsets";
 
 /// One stored version of a set.
 #[derive(PartialEq)]
-struct Stored {
+pub struct Stored {
     /// Its spec is empty if it cannot be read.
-    set: ApplicationSet,
-    spec: Value,
+    pub set: ApplicationSet,
+    pub spec: Value,
+    /// All of it but `managedFields`.
+    pub json: Box<str>,
     /// Grows when the spec changes, and when deletion begins.
     generation: u64,
 }
 
 impl Stored {
     fn new(mut object: Value) -> Option<Arc<Self>> {
+        object.get_mut("metadata")?.as_object_mut()?.remove("managedFields");
         let set = ApplicationSet {
             metadata: Deserialize::deserialize(&object["metadata"]).ok()?,
             spec: Deserialize::deserialize(&object["spec"]).unwrap_or_default(),
@@ -48,11 +53,12 @@ impl Stored {
         Some(Arc::new(Self {
             set,
             generation: object["metadata"]["generation"].as_u64()?,
+            json: object.to_string().into(),
             spec: object["spec"].take(),
         }))
     }
 
-    fn version(&self) -> u64 {
+    pub fn version(&self) -> u64 {
         ordinal(&self.set.metadata.resource_version)
     }
 }
@@ -82,21 +88,18 @@ impl Set {
 #[derive(Default)]
 pub(crate) struct Sets {
     all: RwLock<FxHashMap<String, Arc<Set>>>,
-    /// How far the watch of Applications has come.
-    seen: watch::Sender<u64>,
 }
 
 impl Sets {
+    pub fn list(&self) -> Vec<Arc<Stored>> {
+        self.all.read().values().map(|set| set.stored()).collect()
+    }
+
     /// Wakes the set that controls this Application.
     pub fn wake_owner(&self, record: &Record) {
         if let Some(set) = record.owners.set().and_then(|name| self.all.read().get(name).cloned()) {
             set.wake.notify_one();
         }
-    }
-
-    /// Every change to an Application up to this resource version is in the directory.
-    pub fn saw(&self, version: u64) {
-        self.seen.send_replace(version);
     }
 
     pub fn wake_all(&self) {
@@ -140,7 +143,7 @@ impl Sets {
 impl Engine {
     /// Takes a verified webhook that is not a push.
     pub fn notified(&self, headers: &HeaderMap, body: &[u8]) {
-        PullEvent::read(headers, body).inspect(|pull| self.sets.announce(Some(pull)));
+        PullEvent::read(headers, body).into_iter().for_each(|pull| self.spread(Word::Pull(pull)));
     }
 
     /// Call it once all other state is loaded. It waits for the CRD if there is none.
@@ -179,7 +182,9 @@ impl Engine {
                     let (wake, followed, announced) = Default::default();
                     let set = Arc::new(Set { stored: watch::Sender::new(stored.clone()), wake, followed, announced });
                     all.insert(name.clone(), set.clone());
-                    tasks.insert(name.clone(), AbortOnDropHandle::new(tokio::spawn(pass::keep(self.clone(), set))));
+                    let engine = self.clone();
+                    let task = async move { engine.while_leading(|| pass::keep(engine.clone(), set.clone())).await };
+                    tasks.insert(name.clone(), AbortOnDropHandle::new(tokio::spawn(task)));
                 }
             }
         }

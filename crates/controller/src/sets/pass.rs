@@ -1,5 +1,6 @@
 //! One set's loop: expand, decide, write, report.
 
+use std::collections::BTreeSet;
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -36,6 +37,8 @@ pub(super) struct Memory {
     /// The last status that was written, the version that this made, and when.
     reported: Option<(SetStatus, u64, Instant)>,
     setbacks: u32,
+    /// The Applications whose deletion a guard holds.
+    withheld: BTreeSet<String>,
 }
 
 pub(super) struct Pass<'a> {
@@ -48,7 +51,8 @@ pub(super) struct Pass<'a> {
 
 pub(super) async fn keep(engine: Arc<Engine>, set: Arc<Set>) {
     let status = set.stored().set.status.clone();
-    let mut memory = Memory { recipe: None, supply: Supply::default(), status, reported: None, setbacks: 0 };
+    let withheld = status.resources.iter().filter(|it| it.requires_pruning).map(|it| it.name.clone()).collect();
+    let mut memory = Memory { recipe: None, supply: Supply::default(), status, reported: None, setbacks: 0, withheld };
     let (mut setups, mut versions) = (engine.setup.subscribe(), set.stored.subscribe());
     loop {
         setups.mark_unchanged();
@@ -143,6 +147,7 @@ impl Pass<'_> {
         status::record_resources(
             &mut self.memory.status,
             &by_name(&records).values().map(|live| live.app).collect::<Vec<_>>(),
+            &self.memory.withheld,
         );
         self.report_in_turn().await?;
         if refreshes {
@@ -181,6 +186,11 @@ impl Pass<'_> {
         };
         let (held, rollout) = (decision.held.as_deref(), progress.as_ref());
         status::record_hold(&mut self.memory.status, held, now());
+        self.memory.withheld = decision.withheld.iter().map(|app| app.metadata.name.clone()).collect();
+        if !decision.is_approved && self.stored.set.metadata.annotations.contains_key(annotation::APPROVE_DELETIONS) {
+            let spent = json!({"metadata": {"annotations": {annotation::APPROVE_DELETIONS: null}}});
+            self.patch_set("", spent).await.map_err(|error| self.setback(Stage::Update, error))?;
+        }
         status::record_rollout(&mut self.memory.status, rollout, now());
         self.carry_out(&decision, held.is_some() || rollout.is_some()).await?;
         Trouble::among(Stage::Validate, decision.refusals.iter().map(|refusal| &refusal.message))

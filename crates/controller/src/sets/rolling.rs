@@ -61,13 +61,12 @@ impl Pass<'_> {
     }
 
     async fn sight(&self, live: &Application) -> Option<Sight> {
-        let delivery =
-            self.engine.directory.get(&live.metadata.name).filter(|delivery| delivery.standing.lock().is_some())?;
+        let delivery = self.engine.directory.get(&live.metadata.name)?;
         let record = delivery.record();
+        record.app.status.sync.compared_to.as_ref()?;
         let scope = self.engine.scope(&record).ok()?;
         let target = self.engine.current_target(&delivery, &record.app, &scope, Reuse::Allowed).await.ok()?;
-        let standing = *delivery.standing.lock();
-        standing.filter(|standing| standing.desired == target.desired().digest)?;
+        self.engine.standing(&delivery, &scope, &target).await?;
         // A standing is published after the status that goes with it, so the status is read after the standing.
         let Application { spec, status, .. } = &delivery.record().app;
         let compared = status.sync.compared_to.as_ref()?;

@@ -1,7 +1,5 @@
 //! A set's writes to the hub: to its Applications, and to itself.
 
-use std::time::Duration;
-
 use futures::{StreamExt, stream};
 use http::Method;
 use serde_json::{Value, json};
@@ -19,7 +17,6 @@ use crate::hub::path_of;
 
 /// Leaves most of the hub's connection to the Applications' own writes.
 const WRITES_AT_ONCE: usize = 6;
-const LONGEST_WATCH_LAG: Duration = Duration::from_secs(5);
 
 pub(super) enum Setback {
     Trouble(Trouble),
@@ -54,7 +51,7 @@ impl Pass<'_> {
         // Someone else's change would come back in the reply, and be taken for our own.
         patch["metadata"]["resourceVersion"] = self.stored.set.metadata.resource_version.as_str().into();
         let call = Call::merge_patch(format!("{}{part}?fieldManager={FIELD_MANAGER}", self.own_path()), &patch);
-        if let Some(stored) = Stored::new(self.engine.hub.json(&call).await?) {
+        if let Some(stored) = Stored::new(self.engine.as_leader().json(&call).await?) {
             self.set.update(&stored);
             self.stored = stored;
         }
@@ -113,7 +110,7 @@ impl Pass<'_> {
 
     /// Returns once the directory shows what was written.
     async fn send_all(&mut self, stage: Stage, calls: Vec<(&str, Call)>) -> Result<(), Setback> {
-        let (hub, set) = (&self.engine.hub, &self.stored.set.metadata.name);
+        let (hub, set) = (&self.engine.as_leader(), &self.stored.set.metadata.name);
         let verb = format!("{stage:?}").to_lowercase();
         let requests =
             calls.into_iter().map(|(name, call)| async move { (name, hub.json::<Value>(&call.metadata_only()).await) });
@@ -131,8 +128,7 @@ impl Pass<'_> {
                 Err(error) => faults.push(format!("cannot {verb} Application {name}: {error}")),
             }
         }
-        let mut seen = self.engine.sets.seen.subscribe();
-        drop(tokio::time::timeout(LONGEST_WATCH_LAG, seen.wait_for(|seen| *seen >= newest)).await);
+        self.engine.await_version(newest).await;
         match Trouble::among(stage, faults.iter()) {
             Some(trouble) => {
                 self.retry_soon();

@@ -22,7 +22,7 @@ pub enum Error {
     Malformed(String),
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub struct Push {
     repositories: Vec<Repository>,
     /// Full names.
@@ -32,7 +32,7 @@ pub struct Push {
 }
 
 /// A host serves one repository on several ports, and some put SSH under a name of its own.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 struct Repository {
     host: String,
     name: String,

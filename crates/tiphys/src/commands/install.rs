@@ -27,6 +27,9 @@ pub struct Arguments {
     /// Root Applications and ApplicationSets, with the AppProjects, Secrets and ConfigMaps that they need
     #[arg(long, value_name = "FILE")]
     apps: Vec<PathBuf>,
+    /// How many pods share the clusters [default: as many as the Deployment has, or 1]
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(u16).range(1..))]
+    replicas: Option<u16>,
     /// Print the manifests, and contact no cluster
     #[arg(long)]
     print: bool,
@@ -55,7 +58,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         roots.extend(read_roots(&file.display().to_string(), &text, &namespace).map_err(|cause| anyhow!(cause))?);
     }
     let (image, serve_flags, definitions) = (arguments.image, arguments.serve_flags, super::crds::all());
-    let installation = Installation { namespace, image, serve_flags, definitions, roots };
+    let installation = Installation { namespace, image, serve_flags, replicas: arguments.replicas, definitions, roots };
     if arguments.print {
         let mut text = String::new();
         for part in installation.parts() {
@@ -71,7 +74,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 
 /// A mistake would otherwise show only as a pod that keeps crashing.
 fn check_serve_flags(flags: &[String]) -> anyhow::Result<()> {
-    let fixed = ["serve", "--namespace=argocd", "--listen=0.0.0.0:1", "--create-default-project"];
+    // Each pod goes by its own name.
+    let fixed = ["serve", "--replica=pod", "--namespace=argocd", "--listen=0.0.0.0:1", "--create-default-project"];
     let serve = super::serve::Arguments::augment_args(clap::Command::new("serve").disable_help_flag(true));
     serve.try_get_matches_from(fixed.into_iter().chain(flags.iter().map(String::as_str))).map(drop).map_err(|error| {
         let error = error.to_string();

@@ -2,9 +2,10 @@ use std::io::IsTerminal;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anyhow::Context;
-use tiphys_controller::Engine;
+use tiphys_controller::{Engine, ReplicaOptions};
 use tiphys_server::{Listener, Security};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
@@ -33,6 +34,12 @@ pub struct Arguments {
     /// Create the project `default`, which allows everything, if it is absent
     #[arg(long)]
     create_default_project: bool,
+    /// This replica's name. A restart under the same name takes its clusters back at once [default: the host name]
+    #[arg(long, value_name = "NAME")]
+    replica: Option<String>,
+    /// How long the other replicas wait for one that has stopped renewing its Lease
+    #[arg(long, value_name = "SECONDS", default_value_t = 15, value_parser = clap::value_parser!(u32).range(1..=3600))]
+    lease: u32,
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info", env = "TIPHYS_LOG")]
     log_level: Level,
@@ -64,7 +71,12 @@ async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
     if arguments.create_default_project {
         super::install::create_default_project(hub.clone(), namespace).await?;
     }
-    let engine = Engine::run(hub, config).await?;
+    let name = match arguments.replica {
+        Some(name) => name,
+        None => hostname::get().context("cannot read the host name; pass --replica")?.to_string_lossy().into_owned(),
+    };
+    let replica = ReplicaOptions { name, lease: Duration::from_secs(arguments.lease.into()) };
+    let engine = Engine::run(hub, config, replica).await?;
     tracing::info!("delivering the Applications of namespace {namespace}; listening on {}", listener.url()?);
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
@@ -74,6 +86,6 @@ async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
-    engine.stop();
+    engine.leave().await;
     Ok(ExitCode::SUCCESS)
 }

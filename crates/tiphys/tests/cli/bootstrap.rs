@@ -14,10 +14,10 @@ fn printed(files: &[(&str, &str)], more: &[&str]) -> Vec<Value> {
 }
 
 #[test]
-fn the_pod_runs_alone_and_only_the_controller_has_the_token() {
-    let objects = printed(&[], &["-n", "delivery", "--", "--insecure"]);
+fn pods_are_replaced_one_by_one_and_only_the_controller_has_the_token() {
+    let objects = printed(&[], &["-n", "delivery", "--replicas", "3", "--", "--insecure"]);
     let spec = &objects.last().unwrap()["spec"];
-    assert_eq!([&spec["replicas"], &spec["strategy"]["type"]], [&json!(1), &json!("Recreate")]);
+    assert_eq!([&spec["replicas"], &spec["strategy"]["rollingUpdate"]["maxSurge"]], [3, 0]);
     let pod = &spec["template"]["spec"];
     assert_eq!(pod["automountServiceAccountToken"], false);
     assert!(

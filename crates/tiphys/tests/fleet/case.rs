@@ -289,9 +289,10 @@ impl Case {
         self.live(CONFIG_MAP, name).unwrap_or_default()["data"]["value"].take()
     }
 
-    /// What this case's controller and commands have changed on the hub.
+    /// What this case's controller and commands have changed on the hub, Leases aside.
     pub fn writes(&self) -> Vec<Write> {
-        self.hub.writes_by(self.control()).unwrap().into_iter().filter(|write| write.succeeded).collect()
+        let all = self.hub.writes_by(self.control()).unwrap();
+        all.into_iter().filter(|write| write.succeeded && write.resource != "leases").collect()
     }
 
     /// The names of what they have deleted.
