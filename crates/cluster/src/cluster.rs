@@ -11,10 +11,9 @@ use tiphys_plan::{Mark, Tracking};
 use tokio::sync::OnceCell;
 use tokio_util::task::AbortOnDropHandle;
 
+use crate::discovery::Heard;
 use crate::live::Watched;
 use crate::{Client, Discovery, Error, KindView, Live, Observer, Registration, Resource, watch};
-
-const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 type Discovered = Result<Arc<Discovery>, Error>;
 type Watches = BTreeMap<KindId, Vec<(Arc<Watched>, AbortOnDropHandle<()>)>>;
@@ -27,7 +26,7 @@ pub struct Cluster {
     observer: Arc<dyn Observer>,
     /// The last answer, and when it was asked for.
     discovery: Mutex<Option<(Instant, Discovered)>>,
-    discovering: tokio::sync::Mutex<()>,
+    discovering: tokio::sync::Mutex<Heard>,
     watches: Mutex<Watches>,
 }
 
@@ -40,7 +39,7 @@ impl Cluster {
 
     /// For reading. Writes go through a [`Door`](crate::Door).
     pub async fn client(&self) -> Result<&Client, Error> {
-        self.client.get_or_try_init(|| self.registration.connect(&self.hub)).await
+        self.client.get_or_try_init(|| Box::pin(self.registration.connect(&self.hub))).await
     }
 
     /// The kinds as they were at `since` or later. While nothing changes it is the same `Arc`.
@@ -51,7 +50,7 @@ impl Cluster {
             return Ok(discovery);
         }
         let waiting_since = Instant::now();
-        let _turn = self.discovering.lock().await;
+        let mut heard = self.discovering.lock().await;
         let failed_meanwhile = |(ended, answer): &(Instant, Result<_, _>)| answer.is_err() && *ended >= waiting_since;
         match known() {
             Some(answer) if answer.is_ok() || self.discovery.lock().as_ref().is_some_and(failed_meanwhile) => {
@@ -60,7 +59,7 @@ impl Cluster {
             _ => {}
         }
         let asked = Instant::now();
-        let fetched = Discovery::fetch(self.client().await?).await;
+        let fetched = Box::pin(Discovery::fetch_again(self.client().await?, &mut heard)).await;
         let mut slot = self.discovery.lock();
         let answer = match (fetched, slot.take()) {
             (Ok(new), Some((_, Ok(old)))) if new == *old => Ok(old),
@@ -180,7 +179,7 @@ impl Cluster {
             let mark = self.tracking.read(&key, |name| Some(labels.get(name)?), |name| Some(annotations.get(name)?));
             visit(key, mark, !metadata.owner_references.is_empty());
         };
-        watch::list(self.client().await?, &resource.collection(namespace), METADATA_LIST, consider).await?;
+        watch::list(self.client().await?, &resource.collection(namespace), watch::METADATA_LIST, consider).await?;
         Ok(())
     }
 }

@@ -1,10 +1,13 @@
 //! Which kinds a cluster serves.
 
-use std::collections::BTreeSet;
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Weak};
 
+use http::HeaderValue;
+use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 use tiphys_model::{KindId, ObjectExt, ObjectKey};
 
 use crate::{Call, Client, Error, encode};
@@ -39,26 +42,58 @@ impl Resource {
 pub struct Discovery {
     /// As in `v1.34.3`.
     pub version: String,
+    core: Arc<Catalogue>,
+    groups: Arc<Catalogue>,
+}
+
+/// The kinds below `/api`, or below `/apis`.
+#[derive(Debug, Default, PartialEq)]
+struct Catalogue {
     resources: FxHashMap<KindId, Arc<Resource>>,
     /// Groups whose aggregated API server is not answering. Their kinds are unknown, not absent.
     unavailable: BTreeSet<String>,
 }
 
-impl Discovery {
-    pub async fn fetch(client: &Client) -> Result<Self, Error> {
-        let get = async |path: &str, accept| client.json::<Value>(&Call::get(path.into()).accepting(accept)).await;
-        let (version, core, groups) =
-            futures::try_join!(get("/version", "application/json"), get("/api", AGGREGATED), get("/apis", AGGREGATED))?;
-        if [&core, &groups].iter().any(|list| list["kind"] != "APIGroupDiscoveryList") {
+/// What one cluster said last time, with the `ETag` that saves it from saying it again.
+#[derive(Default)]
+pub(crate) struct Heard([(Option<HeaderValue>, Arc<Catalogue>); 2]);
+
+impl Catalogue {
+    async fn fetch(
+        client: &Client,
+        path: &str,
+        heard: &mut (Option<HeaderValue>, Arc<Self>),
+    ) -> Result<Arc<Self>, Error> {
+        let call = Call::get(path.into()).accepting(AGGREGATED);
+        if let Some((body, tag)) = client.if_changed(call, heard.0.clone()).await? {
+            *heard = (tag, Self::shared(&body)?);
+        }
+        Ok(heard.1.clone())
+    }
+
+    /// The clusters of a fleet are mostly alike, so each distinct answer is parsed and kept once.
+    fn shared(body: &[u8]) -> Result<Arc<Self>, Error> {
+        static IN_USE: Mutex<BTreeMap<[u8; 32], Weak<Catalogue>>> = Mutex::new(BTreeMap::new());
+        let digest: [u8; 32] = Sha256::digest(body).into();
+        if let Some(known) = IN_USE.lock().get(&digest).and_then(Weak::upgrade) {
+            return Ok(known);
+        }
+        let (catalogue, mut in_use) = (Arc::new(Self::parse(body)?), IN_USE.lock());
+        in_use.retain(|_, other| other.strong_count() > 0);
+        in_use.insert(digest, Arc::downgrade(&catalogue));
+        Ok(catalogue)
+    }
+
+    fn parse(body: &[u8]) -> Result<Self, Error> {
+        let list: Value = serde_json::from_slice(body).map_err(Error::unreadable)?;
+        if list["kind"] != "APIGroupDiscoveryList" {
             return Err(Error::Refused(
                 "the cluster has no aggregated discovery; Kubernetes 1.27 or later is needed".into(),
             ));
         }
-        let mut discovery = Self { version: version["gitVersion"].text().into(), ..Self::default() };
-        for group in core["items"].items().iter().chain(groups["items"].items()) {
-            discovery.add(group);
-        }
-        Ok(discovery)
+        let mut catalogue = Self::default();
+        list["items"].items().iter().for_each(|group| catalogue.add(group));
+        Ok(catalogue)
     }
 
     fn add(&mut self, group: &Value) {
@@ -86,16 +121,40 @@ impl Discovery {
             }
         }
     }
+}
+
+impl Discovery {
+    pub async fn fetch(client: &Client) -> Result<Self, Error> {
+        Self::fetch_again(client, &mut Heard::default()).await
+    }
+
+    pub(crate) async fn fetch_again(client: &Client, Heard([core, groups]): &mut Heard) -> Result<Self, Error> {
+        let version = Call::get("/version".into());
+        let (version, core, groups) = futures::try_join!(
+            client.json::<Value>(&version),
+            Catalogue::fetch(client, "/api", core),
+            Catalogue::fetch(client, "/apis", groups)
+        )?;
+        Ok(Self { version: version["gitVersion"].text().into(), core, groups })
+    }
+
+    fn catalogue(&self, kind: &KindId) -> &Catalogue {
+        if kind.group.is_empty() { &self.core } else { &self.groups }
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Arc<Resource>> {
+        self.core.resources.values().chain(self.groups.resources.values())
+    }
 
     pub fn get(&self, kind: &KindId) -> Option<&Arc<Resource>> {
-        self.resources.get(kind)
+        self.catalogue(kind).resources.get(kind)
     }
 
     /// The kind at this version or else at the preferred one. `None` only if the cluster certainly has no such objects.
     pub fn at_any_version(&self, kind: &KindId) -> Result<Option<&Arc<Resource>>, Error> {
         let same = |resource: &&Arc<Resource>| resource.kind.group == kind.group && resource.kind.kind == kind.kind;
         match self.get(kind).or_else(|| self.preferred().find(same)) {
-            None if self.unavailable.contains(&kind.group) => {
+            None if self.catalogue(kind).unavailable.contains(&kind.group) => {
                 Err(Error::Api { code: 503, message: format!("the API group {} is unavailable", kind.group) })
             }
             found => Ok(found),
@@ -104,13 +163,13 @@ impl Discovery {
 
     /// Each kind once.
     pub fn preferred(&self) -> impl Iterator<Item = &Arc<Resource>> {
-        self.resources.values().filter(|resource| resource.preferred)
+        self.all().filter(|resource| resource.preferred)
     }
 
     /// Every `group/version` and `group/version/Kind`, as charts ask for them.
     pub fn api_versions(&self) -> BTreeSet<String> {
-        self.resources
-            .keys()
+        self.all()
+            .map(|resource| &resource.kind)
             .flat_map(|kind| [kind.api_version(), format!("{}/{}", kind.api_version(), kind.kind)])
             .collect()
     }

@@ -11,6 +11,9 @@ pub enum Error {
     /// We declined to send it.
     #[error("{0}")]
     Refused(String),
+    /// Never leaves the client, which waits and tries again.
+    #[error("this replica may not write just now")]
+    Fenced,
 }
 
 impl Error {
@@ -61,4 +64,17 @@ impl Error {
 /// The innermost cause, which is the one that says what happened.
 pub(crate) fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
     std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error).to_string()
+}
+
+pub(crate) fn describe(error: kube::Error) -> String {
+    match error {
+        // The full error holds the command's output.
+        kube::Error::Auth(kube::client::AuthError::AuthExecRun { out, .. }) => {
+            format!("the credential command failed ({})", out.status)
+        }
+        kube::Error::Auth(kube::client::AuthError::AuthExecParse(_)) => {
+            "the credential command did not print an ExecCredential".into()
+        }
+        other => other.to_string(),
+    }
 }

@@ -2,11 +2,15 @@
 
 mod client;
 mod cluster;
+mod connector;
 mod discovery;
 mod door;
 mod error;
+mod fence;
 mod live;
+mod page;
 mod registration;
+mod throttle;
 mod transport;
 pub mod watch;
 
@@ -15,5 +19,9 @@ pub use cluster::Cluster;
 pub use discovery::{Discovery, Resource};
 pub use door::{Clearance, Door, Mode, Withheld};
 pub use error::Error;
+pub use fence::{Deadline, Fence};
 pub use live::{KindView, Live, Observer};
+#[doc(hidden)]
+pub use page::read_in_pieces;
 pub use registration::{Credentials, ExecPolicy, Registration};
+pub use throttle::urgently;

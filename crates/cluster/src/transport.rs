@@ -1,133 +1,190 @@
-//! Connections to one API server: TLS, proxy and sign-in.
+//! The connections to one API server, and which of them a request takes.
+//!
+//! A cluster keeps one HTTP/2 connection for its requests and its first 80 watches. HTTP/1.1 costs an API server less
+//! for each request but takes a connection for each, so only a few busy clusters at a time get it.
 
-use std::sync::Arc;
+use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 
 use bytes::Bytes;
-use http::{Request, Response, Uri};
+use http::{Request, Response};
 use http_body_util::Full;
 use hyper::body::Incoming;
-use hyper_rustls::{FixedServerNameResolver, HttpsConnectorBuilder};
-use hyper_util::client::legacy::connect::HttpConnector;
-use hyper_util::client::legacy::connect::proxy::Tunnel;
-use hyper_util::client::proxy::matcher::Matcher;
-use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
+use hyper_util::client::legacy::Builder;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::ConfigExt;
 use parking_lot::Mutex;
-use tokio::net::TcpStream;
+use tokio::sync::{Semaphore, SemaphorePermit};
 use tower::util::BoxCloneSyncService;
 use tower::{BoxError, ServiceBuilder, ServiceExt};
 
-use crate::error::root_cause;
+use crate::connector::{CONNECT_TIMEOUT, Connector, Connectors, KEEP_ALIVE};
+use crate::error::{describe, root_cause};
+use crate::throttle::MOST_REQUESTS_AT_ONCE;
 
 /// An API server allows 100 streams on a connection, and would hold back the next one for good.
 const WATCHES_PER_CONNECTION: usize = 80;
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
-const KEEP_ALIVE: Duration = Duration::from_secs(30);
+/// A cluster is busy when it has more requests under way than this.
+const BUSY: usize = 4;
+/// How long a cluster keeps its HTTP/1.1 connections after it was last busy: this, or up to twice this.
+const WIDE_LINGER: Duration = Duration::from_secs(10);
+/// The clusters, in the whole process, that have HTTP/1.1 connections.
+static WIDE_PLACES: Semaphore = Semaphore::const_new(8);
 
 pub(crate) type Outgoing = Request<Full<Bytes>>;
 /// Adds the address and the credentials, and sends over the pool that the request carries.
 type Dispatch = BoxCloneSyncService<Outgoing, Response<Incoming>, BoxError>;
-type Connector = hyper_rustls::HttpsConnector<BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError>>;
 pub(crate) type Pool = hyper_util::client::legacy::Client<Connector, Full<Bytes>>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Purpose {
+    Request,
+    Watch,
+    /// A body whose reader may stall, which on a shared connection would stall the others.
+    Stream,
+}
 
 pub(crate) struct Transport {
     pub built: Instant,
     dispatch: Dispatch,
-    /// HTTP/1.1, which costs the API server less for each request.
-    requests: Arc<Pool>,
-    /// Watches share HTTP/2 connections. Each watch holds a reference to its pool, which counts them.
-    watches: Mutex<Vec<Arc<Pool>>>,
-    multiplexing: Connector,
+    connectors: Connectors,
+    /// Whoever uses a pool holds a reference to it, which counts them. Requests take the first.
+    shared: Mutex<Vec<Arc<Pool>>>,
+    wide: Arc<Mutex<Option<Wide>>>,
+    contact: Mutex<Contact>,
+    /// Held by the one request that finds out whether the server is there.
+    probing: tokio::sync::Mutex<()>,
 }
+
+struct Wide {
+    pool: Arc<Pool>,
+    was_busy: bool,
+    _place: SemaphorePermit<'static>,
+}
+
+enum Contact {
+    Untried,
+    Made,
+    /// When and why no connection could be made.
+    Failed(Instant, String),
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+struct NoConnection(String);
 
 impl Transport {
     /// Blocks while a credential command runs.
     pub fn new(config: &kube::Config) -> Result<Self, String> {
-        let tls = config.rustls_client_config().map_err(describe)?;
-        let server_name = config.tls_server_name.clone().map(rustls::pki_types::ServerName::try_from).transpose();
-        let server_name = server_name.map_err(|_| "the TLS server name is not a host name")?;
-        let secured = || {
-            let builder = HttpsConnectorBuilder::new().with_tls_config(tls.clone()).https_or_http();
-            match server_name.clone() {
-                Some(name) => builder.with_server_name_resolver(FixedServerNameResolver::new(name)),
-                None => builder,
-            }
-        };
+        let connectors = Connectors::new(config)?;
         let dispatch = ServiceBuilder::new()
             .layer(config.base_uri_layer())
             .option_layer(config.auth_layer().map_err(describe)?)
             .layer(config.extra_headers_layer().map_err(describe)?)
             .service_fn(|mut request: Outgoing| async move {
                 let pool = request.extensions_mut().remove::<Arc<Pool>>().ok_or("no connection was chosen")?;
-                pool.request(request).await.map_err(|error| BoxError::from(root_cause(&error)))
+                pool.request(request).await.map_err(|error| match error.is_connect() {
+                    true => BoxError::from(NoConnection(root_cause(&error))),
+                    false => BoxError::from(root_cause(&error)),
+                })
             });
         Ok(Self {
             built: Instant::now(),
             dispatch: BoxCloneSyncService::new(dispatch),
-            requests: pool(secured().enable_http1().wrap_connector(tcp(config)?)),
-            watches: Mutex::default(),
-            multiplexing: secured().enable_all_versions().wrap_connector(tcp(config)?),
+            connectors,
+            shared: Mutex::default(),
+            wide: Arc::default(),
+            contact: Mutex::new(Contact::Untried),
+            probing: tokio::sync::Mutex::default(),
         })
     }
 
-    pub fn request_pool(&self) -> Arc<Pool> {
-        self.requests.clone()
+    /// `under_way` counts the requests to this server, this one included.
+    pub fn pool(&self, purpose: Purpose, under_way: usize) -> Arc<Pool> {
+        match purpose {
+            Purpose::Request => self.wide_pool(under_way > BUSY).unwrap_or_else(|| self.shared_pool(usize::MAX)),
+            Purpose::Watch => self.shared_pool(WATCHES_PER_CONNECTION),
+            Purpose::Stream => Arc::new(builder(0).build(self.connectors.http1.clone())),
+        }
     }
 
-    pub fn watch_pool(&self) -> Arc<Pool> {
-        let mut pools = self.watches.lock();
-        pools.iter().find(|pool| Arc::strong_count(pool) <= WATCHES_PER_CONNECTION).cloned().unwrap_or_else(|| {
-            let new = pool(self.multiplexing.clone());
+    fn shared_pool(&self, most_users: usize) -> Arc<Pool> {
+        let mut pools = self.shared.lock();
+        // The first stays. Others close with their last watch.
+        let mut is_first = true;
+        pools.retain(|pool| std::mem::take(&mut is_first) || Arc::strong_count(pool) > 1);
+        pools.iter().find(|pool| Arc::strong_count(pool) <= most_users).cloned().unwrap_or_else(|| {
+            let new = Arc::new(builder(BUSY).build(self.connectors.multiplexing.clone()));
             pools.push(new.clone());
             new
         })
     }
 
-    pub async fn send(&self, pool: &Arc<Pool>, mut request: Outgoing) -> Result<Response<Incoming>, String> {
+    fn wide_pool(&self, is_busy: bool) -> Option<Arc<Pool>> {
+        let mut wide = self.wide.lock();
+        if wide.is_none() && is_busy && matches!(*self.contact.lock(), Contact::Made) {
+            let place = WIDE_PLACES.try_acquire().ok()?;
+            let pool = Arc::new(builder(MOST_REQUESTS_AT_ONCE).build(self.connectors.http1.clone()));
+            *wide = Some(Wide { pool, was_busy: true, _place: place });
+            tokio::spawn(close_when_quiet(Arc::downgrade(&self.wide)));
+        }
+        let wide = wide.as_mut()?;
+        wide.was_busy |= is_busy;
+        Some(wide.pool.clone())
+    }
+
+    /// While the server has not answered, one request at a time tries to connect. Its failure is also that of all
+    /// requests that were `asked` for before it, so a cluster that is down costs one connection and one wait.
+    pub async fn send(
+        &self,
+        pool: &Arc<Pool>,
+        mut request: Outgoing,
+        asked: Instant,
+    ) -> Result<Response<Incoming>, String> {
+        let mut probe = None;
+        if !self.is_in_contact(asked)? {
+            // The wait has a limit because the one that went first may be a slow request on a good connection.
+            probe = tokio::time::timeout(CONNECT_TIMEOUT + Duration::from_secs(1), self.probing.lock()).await.ok();
+            if self.is_in_contact(asked)? {
+                probe = None;
+            }
+        }
         request.extensions_mut().insert(pool.clone());
-        self.dispatch.clone().oneshot(request).await.map_err(|error| match error.downcast() {
+        let outcome = self.dispatch.clone().oneshot(request).await;
+        match outcome.as_ref().map_err(|error| error.downcast_ref::<NoConnection>()) {
+            Ok(_) => *self.contact.lock() = Contact::Made,
+            Err(Some(cause)) => *self.contact.lock() = Contact::Failed(Instant::now(), cause.to_string()),
+            Err(None) => {}
+        }
+        drop(probe);
+        outcome.map_err(|error| match error.downcast() {
             Ok(error) => describe(kube::Error::Auth(*error)),
             Err(other) => other.to_string(),
         })
     }
-}
 
-fn describe(error: kube::Error) -> String {
-    match error {
-        // The full error holds the command's output.
-        kube::Error::Auth(kube::client::AuthError::AuthExecRun { out, .. }) => {
-            format!("the credential command failed ({})", out.status)
+    fn is_in_contact(&self, asked: Instant) -> Result<bool, String> {
+        match &*self.contact.lock() {
+            Contact::Failed(when, cause) if *when >= asked => Err(cause.clone()),
+            contact => Ok(matches!(contact, Contact::Made)),
         }
-        kube::Error::Auth(kube::client::AuthError::AuthExecParse(_)) => {
-            "the credential command did not print an ExecCredential".into()
-        }
-        other => other.to_string(),
     }
 }
 
-fn tcp(config: &kube::Config) -> Result<BoxCloneSyncService<Uri, TokioIo<TcpStream>, BoxError>, String> {
-    let mut direct = HttpConnector::new();
-    direct.enforce_http(false);
-    direct.set_nodelay(true);
-    direct.set_keepalive(Some(KEEP_ALIVE));
-    direct.set_connect_timeout(Some(CONNECT_TIMEOUT));
-    let Some(url) = &config.proxy_url else { return Ok(BoxCloneSyncService::new(direct.map_err(BoxError::from))) };
-    let proxy = Matcher::builder().all(url.to_string()).build_lossy().intercept(&config.cluster_url);
-    let proxy =
-        proxy.filter(|proxy| proxy.uri().scheme_str() == Some("http")).ok_or("only http:// proxies are supported")?;
-    let tunnel = Tunnel::new(proxy.uri().clone(), direct);
-    let tunnel = match proxy.basic_auth() {
-        Some(credentials) => tunnel.with_auth(credentials.clone()),
-        None => tunnel,
-    };
-    Ok(BoxCloneSyncService::new(tunnel.map_err(BoxError::from)))
+async fn close_when_quiet(wide: Weak<Mutex<Option<Wide>>>) {
+    let stays =
+        |wide: Arc<Mutex<Option<Wide>>>| wide.lock().take_if(|wide| !std::mem::take(&mut wide.was_busy)).is_none();
+    while wide.upgrade().is_some_and(stays) {
+        tokio::time::sleep(WIDE_LINGER).await;
+    }
 }
 
-fn pool(connector: Connector) -> Arc<Pool> {
-    let mut builder = hyper_util::client::legacy::Client::builder(TokioExecutor::new());
-    builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).pool_idle_timeout(Duration::from_secs(60));
+fn builder(most_idle: usize) -> Builder {
+    let mut builder = Builder::new(TokioExecutor::new());
+    // With a timeout the pool would let go of a connection that watches still use, and open another beside it.
+    builder.timer(TokioTimer::new()).pool_idle_timeout(None).pool_max_idle_per_host(most_idle);
     // Pings notice a server that went away without closing, which a quiet watch never would.
     builder.http2_keep_alive_interval(KEEP_ALIVE).http2_keep_alive_timeout(Duration::from_secs(15));
-    Arc::new(builder.build(connector))
+    builder.http2_keep_alive_while_idle(true);
+    builder
 }

@@ -7,7 +7,11 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::error::root_cause;
+use crate::page::{Page, Position};
 use crate::{Call, Client, Error, encode};
+
+/// What to accept for a listing of metadata alone.
+pub const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
 
 const PAGE: usize = 500;
 const FIRST_PAUSE: Duration = Duration::from_millis(250);
@@ -31,26 +35,12 @@ pub fn ordinal(resource_version: &str) -> u64 {
     resource_version.parse().unwrap_or(0)
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Position {
-    resource_version: String,
-    r#continue: String,
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: Position,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
 /// `path` may end in a selector.
 fn with_query(path: &str, query: &str) -> String {
     format!("{path}{}{query}", if path.contains('?') { '&' } else { '?' })
 }
 
-/// Passes on each object of a collection, page by page. Returns the resource version of the listing.
+/// Passes on each object of a collection as it arrives. Returns the resource version of the listing.
 pub async fn list(
     client: &Client,
     path: &str,
@@ -59,14 +49,14 @@ pub async fn list(
 ) -> Result<String, Error> {
     let mut resume = String::new();
     loop {
-        let body =
-            client.send(&Call::get(with_query(path, &format!("limit={PAGE}{resume}"))).accepting(accept)).await?;
-        let page: Page = serde_json::from_slice(&body).map_err(Error::unreadable)?;
-        page.items.iter().flatten().for_each(|item| each(item.get()));
-        if page.metadata.r#continue.is_empty() {
-            return Ok(page.metadata.resource_version);
+        let call = Call::get(with_query(path, &format!("limit={PAGE}{resume}"))).accepting(accept);
+        let mut page = Page::default();
+        client.in_pieces(&call, |piece| page.feed(piece, &mut each).map_err(Error::unreadable)).await?;
+        let position = page.finish(&mut each).map_err(Error::unreadable)?;
+        if position.r#continue.is_empty() {
+            return Ok(position.resource_version);
         }
-        resume = format!("&continue={}", encode(&page.metadata.r#continue));
+        resume = format!("&continue={}", encode(&position.r#continue));
     }
 }
 
@@ -95,7 +85,8 @@ async fn list_and_watch(
     sink: &mut impl FnMut(Event),
 ) -> Result<std::convert::Infallible, Error> {
     sink(Event::Listing);
-    let mut position = list(client, path, "application/json", |object| sink(Event::Present(object))).await?;
+    // Boxed, as is the request below: a fleet has thousands of watches, and nearly all of them only wait.
+    let mut position = Box::pin(list(client, path, "application/json", |object| sink(Event::Present(object)))).await?;
     sink(Event::Listed(ordinal(&position)));
     loop {
         let began = Instant::now();
@@ -103,7 +94,7 @@ async fn list_and_watch(
             "watch=true&allowWatchBookmarks=true&timeoutSeconds={WATCH_SECONDS}&resourceVersion={}",
             encode(&position)
         );
-        let (mut body, _place) = client.stream(&Call::get(with_query(path, &query))).await?;
+        let (mut body, _place) = Box::pin(async { client.watch(&Call::get(with_query(path, &query))).await }).await?;
         let mut unread = Vec::new();
         // A stream that breaks is resumed where it stopped. If the server is gone, that attempt says so.
         while let Ok(Some(frame)) = tokio::time::timeout(Duration::from_secs(WATCH_SECONDS + 30), body.frame()).await {
