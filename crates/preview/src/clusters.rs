@@ -72,7 +72,7 @@ impl Description {
             self.apis.iter().filter(|_| !self.cluster_scoped.is_empty()).filter_map(kind).map(|kind| (kind, true));
         let namespaced = all.chain(self.cluster_scoped.iter().filter_map(kind).map(|kind| (kind, false))).collect();
         let capabilities =
-            Arc::new(Capabilities { kube_version: self.version.clone(), api_versions: self.apis.clone() });
+            Arc::new(Capabilities { kube_version: self.version.clone(), api_versions: self.apis.iter().collect() });
         (!self.version.is_empty() || !self.apis.is_empty()).then(|| Arc::new(Facts { capabilities, namespaced }))
     }
 

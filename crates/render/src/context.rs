@@ -79,9 +79,9 @@ impl<'a> Context<'a> {
     }
 
     /// These change whenever a CRD is installed, so ask only once a template looks at them.
-    pub fn api_versions(&self) -> &'a [String] {
+    pub fn api_versions(&self) -> Vec<String> {
         self.recorder.note(Fact::ApiVersions);
-        &self.job.cluster.api_versions
+        self.job.cluster.api_versions.to_vec()
     }
 
     /// A `helm.`, `kustomize.` or `jsonnet.` key of `argocd-cm`.

@@ -30,15 +30,15 @@ impl Fact {
         matches!(self, Self::Variable(Variable::Revision | Variable::ShortRevision | Variable::ShortRevision8))
     }
 
-    /// The question and `job`'s answer to it, as text to hash.
-    fn parts<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a str> {
-        let (question, answer, more): (_, _, &[String]) = match self {
-            Self::Variable(variable) => (variable.name(), Some(variable.value(job)), &[]),
-            Self::KubeVersion => ("kubeVersion", Some(job.cluster.kube_version.as_str()), &[]),
-            Self::ApiVersions => ("apiVersions", None, &job.cluster.api_versions),
-            Self::Setting(key) => (key.as_str(), job.settings.get(key).map(String::as_str), &[]),
+    /// The question and `job`'s answer to it, to be hashed.
+    fn parts<'a>(&'a self, job: &'a Job) -> impl Iterator<Item = &'a [u8]> {
+        let (question, answer) = match self {
+            Self::Variable(variable) => (variable.name(), Some(variable.value(job).as_bytes())),
+            Self::KubeVersion => ("kubeVersion", Some(job.cluster.kube_version.as_bytes())),
+            Self::ApiVersions => ("apiVersions", Some(&job.cluster.api_versions.digest[..])),
+            Self::Setting(key) => (key.as_str(), job.settings.get(key).map(String::as_bytes)),
         };
-        [question].into_iter().chain(answer).chain(more.iter().map(String::as_str)).chain(["\0"])
+        [question.as_bytes()].into_iter().chain(answer).chain([&b"\0"[..]])
     }
 }
 

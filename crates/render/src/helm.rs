@@ -15,7 +15,7 @@ pub(crate) fn render(settings: &HelmSource, context: &Context) -> Result<(), Err
     }
     let or = |given: &str, otherwise: &dyn Fn() -> String| if given.is_empty() { otherwise() } else { given.into() };
     let api_versions =
-        || if settings.api_versions.is_empty() { context.api_versions() } else { &settings.api_versions }.to_vec();
+        || if settings.api_versions.is_empty() { context.api_versions() } else { settings.api_versions.clone() };
     let options = Options {
         release_name: or(&settings.release_name, &|| default_release_name(context)),
         namespace: or(&settings.namespace, &|| context.variable(Variable::Namespace).into()),

@@ -48,8 +48,29 @@ pub struct AppFacts {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Capabilities {
     pub kube_version: String,
-    /// `group/version` and `group/version/Kind`.
-    pub api_versions: Vec<String>,
+    pub api_versions: ApiVersions,
+}
+
+/// `group/version` and `group/version/Kind`. There are hundreds, which go to a worker with each job and are compared
+/// at each reuse of a render, so they are kept as one text with its digest.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ApiVersions {
+    lines: String,
+    pub(crate) digest: [u8; 32],
+}
+
+impl ApiVersions {
+    pub(crate) fn to_vec(&self) -> Vec<String> {
+        self.lines.lines().map(String::from).collect()
+    }
+}
+
+impl<T: AsRef<str>> FromIterator<T> for ApiVersions {
+    fn from_iter<All: IntoIterator<Item = T>>(all: All) -> Self {
+        let mut lines = all.into_iter().fold(String::new(), |lines, one| lines + one.as_ref() + "\n");
+        lines.shrink_to_fit();
+        Self { digest: ContentId::of([&lines]).0, lines }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -124,7 +124,7 @@ impl Charts for Helm<'_, '_> {
         }
         // The chart's entry comes first, then the Application, the cluster and the build options.
         let api_versions = || match (request.api_versions, &settings.api_versions[..]) {
-            ([], []) => [&options.helm_api_versions, context.api_versions()].concat(),
+            ([], []) => [options.helm_api_versions.clone(), context.api_versions()].concat(),
             ([], given) => [&options.helm_api_versions, given].concat(),
             (given, _) => given.to_vec(),
         };

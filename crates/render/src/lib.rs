@@ -31,7 +31,7 @@ mod variables;
 mod worker;
 
 pub use error::Error;
-pub use job::{AppFacts, Capabilities, Fetcher, GitLogin, Job, Rendered, Reuse};
+pub use job::{ApiVersions, AppFacts, Capabilities, Fetcher, GitLogin, Job, Rendered, Reuse};
 pub use limits::Limits;
 pub use objects::Object;
 pub use outcome::{STACK, render_local};

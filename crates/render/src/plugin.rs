@@ -103,7 +103,7 @@ impl Stage {
         let mut variables: Vec<_> =
             Variable::all().map(|one| (one.name().to_owned(), one.value(job).to_owned())).collect();
         variables.push((KUBE_VERSION.into(), numbers_of(&job.cluster.kube_version)));
-        variables.push((KUBE_API_VERSIONS.into(), job.cluster.api_versions.join(",")));
+        variables.push((KUBE_API_VERSIONS.into(), job.cluster.api_versions.to_vec().join(",")));
         if let Some(block) = block {
             let value_of =
                 |name: &str| variables.iter().find(|(known, _)| known == name).map(|(_, value)| value.clone());

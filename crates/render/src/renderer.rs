@@ -59,6 +59,11 @@ impl Renderer {
         Self { plugins: Some(Arc::new(plugins)), ..self }
     }
 
+    /// Lets go of the renders that nobody has asked for in an hour, nor since `last_round`, when all were last due to.
+    pub fn forget_unused(&self, last_round: Instant) {
+        self.shared.cache.lock().forget_unused(last_round, Instant::now());
+    }
+
     /// While the inputs are unchanged this gives the same `Arc`, or the same error, without rendering. If the future is
     /// dropped, a running render still finishes and is cached, and one that waits for a worker is given up.
     pub async fn render(&self, job: Job, fetcher: Arc<dyn Fetcher>) -> Result<Arc<Rendered>, Error> {

@@ -6,6 +6,7 @@
 pub mod archive;
 pub mod checkout;
 mod disk;
+mod footprint;
 mod memory;
 mod past;
 pub mod path;
@@ -15,6 +16,7 @@ mod snapshot;
 mod store;
 mod tree;
 
+pub use footprint::Footprint;
 pub use memory::MemoryTree;
 pub use reads::Reads;
 pub use remote::{Fetched, NoRemotes, Remote, RemoteError, Remotes};

@@ -41,6 +41,10 @@ impl Reads {
         self.answers.is_empty()
     }
 
+    pub(crate) fn questions(&self) -> impl Iterator<Item = (Question, &str)> {
+        self.answers.keys().map(|(question, path)| (*question, &**path))
+    }
+
     pub(crate) fn note(&mut self, question: Question, path: &str, answer: Option<ContentId>) {
         match answer {
             Some(answer) => drop(self.answers.insert((question, path.into()), answer)),

@@ -45,6 +45,13 @@ pub struct Entry {
     pub id: ContentId,
 }
 
+impl Entry {
+    /// In a folder's entries.
+    pub(crate) fn named<'a>(entries: &'a [Self], name: &str) -> Option<&'a Self> {
+        entries.binary_search_by(|entry| entry.name.as_str().cmp(name)).ok().map(|index| &entries[index])
+    }
+}
+
 pub trait Store: Send + Sync {
     /// A folder's entries, sorted bytewise by name. Called for each segment of each path, so it must be cheap to repeat.
     fn entries(&self, folder: ContentId) -> io::Result<Arc<[Entry]>>;

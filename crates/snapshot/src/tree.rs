@@ -1,5 +1,6 @@
 //! Paths resolved in a stored tree, never past its root.
 
+use std::borrow::Cow;
 use std::io;
 use std::sync::Arc;
 
@@ -7,7 +8,7 @@ use bytes::Bytes;
 
 use crate::path::segments;
 use crate::snapshot::{Child, Error, File, Files, Kind, Node};
-use crate::store::{ContentId, EntryKind, Store};
+use crate::store::{ContentId, Entry, EntryKind, Store};
 
 /// As Linux allows.
 const MOST_LINKS: usize = 40;
@@ -17,14 +18,23 @@ pub(crate) struct Tree {
     pub root: ContentId,
 }
 
-impl Files for Tree {
-    fn find(&self, path: &str) -> Result<Node, Error> {
+/// A name on the way down from the root, and the id of what it names.
+pub(crate) type Step<'a> = (Cow<'a, str>, ContentId);
+
+impl Tree {
+    /// The way to `path` with no link or `..` in it, and what is there. `looked_up` hears of each name that is sought,
+    /// with the way to its folder.
+    pub fn walk<'a>(
+        &self,
+        path: &'a str,
+        mut looked_up: impl FnMut(&[Step<'a>], &str, Option<&Entry>),
+    ) -> Result<(Vec<Step<'a>>, Kind), Error> {
         let unreadable = |cause| Error::Unreadable { path: path.into(), cause };
         if path.starts_with('/') {
             return Err(Error::Outside(path.into()));
         }
-        let mut ahead: Vec<String> = segments(path).rev().map(String::from).collect();
-        let mut trail: Vec<(String, ContentId)> = Vec::new();
+        let mut ahead: Vec<Cow<str>> = segments(path).rev().map(Cow::from).collect();
+        let mut trail: Vec<Step> = Vec::new();
         let (mut kind, mut links) = (Kind::Folder, 0);
         while let Some(name) = ahead.pop() {
             if kind == Kind::File {
@@ -34,9 +44,10 @@ impl Files for Tree {
                 trail.pop().ok_or_else(|| Error::Outside(path.into()))?;
                 continue;
             }
-            let entries = self.store.entries(trail.last().map_or(self.root, |step| step.1)).map_err(unreadable)?;
-            let index = entries.binary_search_by(|e| e.name.cmp(&name)).map_err(|_| Error::Missing(path.into()))?;
-            let entry = &entries[index];
+            let entries = self.store.entries(self.id_at(&trail)).map_err(unreadable)?;
+            let found = Entry::named(&entries, &name);
+            looked_up(&trail, &name, found);
+            let entry = found.ok_or_else(|| Error::Missing(path.into()))?;
             if entry.kind != EntryKind::Link {
                 kind = if entry.kind == EntryKind::File { Kind::File } else { Kind::Folder };
                 trail.push((name, entry.id));
@@ -50,11 +61,21 @@ impl Files for Tree {
             if target.starts_with(b"/") {
                 return Err(Error::Outside(path.into()));
             }
-            ahead.extend(segments(&String::from_utf8_lossy(&target)).rev().map(String::from));
+            ahead.extend(segments(&String::from_utf8_lossy(&target)).rev().map(|name| name.to_owned().into()));
         }
-        let id = trail.last().map_or(self.root, |step| step.1);
-        let names: Vec<&str> = trail.iter().map(|step| step.0.as_str()).collect();
-        Ok(Node { path: names.join("/"), kind, id })
+        Ok((trail, kind))
+    }
+
+    fn id_at(&self, trail: &[Step]) -> ContentId {
+        trail.last().map_or(self.root, |step| step.1)
+    }
+}
+
+impl Files for Tree {
+    fn find(&self, path: &str) -> Result<Node, Error> {
+        let (trail, kind) = self.walk(path, |_, _, _| ())?;
+        let names: Vec<&str> = trail.iter().map(|step| &*step.0).collect();
+        Ok(Node { path: names.join("/"), kind, id: self.id_at(&trail) })
     }
 
     fn children(&self, folder: &Node) -> io::Result<Vec<Child>> {

@@ -3,10 +3,10 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use parking_lot::Mutex;
 use tiphys_model::Manifest;
-use tiphys_snapshot::{ContentId, Reads, Snapshot};
+use tiphys_snapshot::{ContentId, Snapshot};
 
+use super::input::Input;
 use crate::facts::{Facts, answers};
 use crate::outcome::{Ending, Outcome, Output};
 use crate::trace::{Trace, Tree};
@@ -26,7 +26,7 @@ pub(crate) struct Entry {
     /// Whether a fetch or a read failed, which makes the entry unfit to keep.
     pub spoiled: bool,
     answers: ContentId,
-    inputs: Vec<Arc<Input>>,
+    inputs: Vec<Input>,
     retry: Option<Retry>,
 }
 
@@ -37,26 +37,14 @@ struct Retry {
     doublings: u32,
 }
 
-struct Input {
-    tree: Tree,
-    /// `None` if unknown: then any change to the tree counts.
-    reads: Option<Reads>,
-    /// The last root that gave the same answers. Until the next commit, checking is comparing two ids.
-    holds_at: Mutex<Option<ContentId>>,
-}
-
-pub(crate) fn root_of(files: &Snapshot) -> Option<ContentId> {
-    files.store().map(|(_, root)| root)
-}
-
 impl Entry {
     /// `previous` is the entry for the same inputs that this run replaces.
     pub fn new(outcome: Outcome, job: &Job, limits: &Limits, previous: Option<&Self>, now: Instant) -> Self {
         let Trace { facts, trees, spoiled } = outcome.trace.unwrap_or_else(|| Trace::of_everything(job));
         let inputs: Vec<_> = (trees.into_iter())
             .map(|(tree, reads)| {
-                let holds_at = files_in(job, &tree).and_then(root_of).into();
-                Arc::new(Input { tree, reads, holds_at })
+                let files = files_in(job, &tree);
+                Input::new(tree, reads, files)
             })
             .collect();
         let (result, retry) = match outcome.ending {
@@ -71,7 +59,7 @@ impl Entry {
                 (Err(error), Some(Retry { stopped: now, wait, doublings }))
             }
         };
-        let reads: usize = inputs.iter().filter_map(|input| input.reads.as_ref()).map(Reads::len).sum();
+        let reads: usize = inputs.iter().map(|input| input.size).sum();
         let content = match &result {
             Ok(rendered) => rendered.manifests.iter().map(|one| size_of::<Manifest>() + one.json.len()).sum(),
             Err(error) => error.to_string().len(),
@@ -100,38 +88,21 @@ impl Entry {
             return false;
         }
         for input in &self.inputs {
-            let files = match &input.tree {
-                Tree::Remote { remote, revision } => {
-                    let fetched = fetcher.fetch(remote.clone()).await.ok();
-                    fetched.filter(|fetched| fetched.revision == *revision).map(|fetched| fetched.snapshot)
-                }
-                tree => files_in(job, tree).cloned(),
+            let holds = match &input.tree {
+                Tree::Remote { remote, revision } => match fetcher.fetch(remote.clone()).await {
+                    Ok(fetched) => fetched.revision == *revision && input.holds_in(&fetched.snapshot).await,
+                    Err(_) => false,
+                },
+                tree => match files_in(job, tree) {
+                    Some(files) => input.holds_in(files).await,
+                    None => false,
+                },
             };
-            let Some(files) = files else { return false };
-            if !input.holds_in(files).await {
+            if !holds {
                 return false;
             }
         }
         true
-    }
-}
-
-impl Input {
-    async fn holds_in(self: &Arc<Self>, files: Snapshot) -> bool {
-        let root = root_of(&files);
-        if root.is_some() && root == *self.holds_at.lock() {
-            return true;
-        }
-        // A commit has every Application ask at once, which would otherwise start a thread for each.
-        static TURNS: tokio::sync::Semaphore = tokio::sync::Semaphore::const_new(2);
-        let _turn = TURNS.acquire().await;
-        let input = self.clone();
-        let check = move || input.reads.as_ref().is_some_and(|reads| reads.hold_in(&files));
-        let holds = tokio::task::spawn_blocking(check).await.unwrap_or(false);
-        if holds {
-            *self.holds_at.lock() = root;
-        }
-        holds
     }
 }
 
@@ -143,7 +114,7 @@ fn files_in<'a>(job: &'a Job, tree: &Tree) -> Option<&'a Snapshot> {
     }
 }
 
-fn rendered(Output { manifests, source_type, warnings }: Output, inputs: &[Arc<Input>]) -> Rendered {
+fn rendered(Output { manifests, source_type, warnings }: Output, inputs: &[Input]) -> Rendered {
     let parts =
         manifests.iter().flat_map(|one| [&*one.json].into_iter().chain(one.generated.iter().map(String::as_str)));
     let remotes = inputs.iter().filter_map(|input| match &input.tree {

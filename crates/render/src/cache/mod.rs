@@ -5,6 +5,7 @@
 //! costs the same however many Applications share a recipe.
 
 mod entry;
+mod input;
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -12,13 +13,14 @@ use std::time::{Duration, Instant};
 use lru::LruCache;
 use tiphys_snapshot::ContentId;
 
-pub(crate) use self::entry::{Entry, root_of};
+pub(crate) use self::entry::Entry;
+pub(crate) use self::input::root_of;
 use crate::facts::{Facts, answers};
 use crate::{Error, Job};
 
 const MOST_FACT_SETS: usize = 8;
 const MOST_ENTRIES_IN_A_SLOT: usize = 8;
-/// Live Applications come by every few minutes, so what goes unused for this long belongs to none.
+/// Long enough for an Application whose repository was down, or which was moved away and back.
 const LONGEST_UNUSED: Duration = Duration::from_secs(3600);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -98,7 +100,12 @@ impl Cache {
             entries.insert(0, Arc::new(entry));
             entries.truncate(MOST_ENTRIES_IN_A_SLOT);
         });
-        self.evict(now);
+        self.evict(now, |_| false);
+    }
+
+    /// Every Application has come by since `last_round`, so what has not been used since then belongs to none.
+    pub fn forget_unused(&mut self, last_round: Instant, now: Instant) {
+        self.evict(now, |used| used < last_round && now.duration_since(used) > LONGEST_UNUSED);
     }
 
     fn slots_of(&mut self, recipe: Recipe, job: &Job) -> Vec<ContentId> {
@@ -115,9 +122,9 @@ impl Cache {
         }
     }
 
-    fn evict(&mut self, now: Instant) {
+    fn evict(&mut self, now: Instant, is_stale: impl Fn(Instant) -> bool) {
         while let Some((&key, oldest)) = self.slots.peek_lru()
-            && (self.bytes > self.budget || now.duration_since(oldest.used) > LONGEST_UNUSED)
+            && (self.bytes > self.budget || is_stale(oldest.used))
         {
             self.edit(key, now, Vec::clear);
         }
@@ -130,4 +137,28 @@ impl Cache {
 
 fn bytes_of(entries: &[Arc<Entry>]) -> usize {
     entries.iter().map(|entry| entry.bytes).sum()
+}
+
+#[cfg(test)]
+mod tests {
+    use tiphys_snapshot::{Fetched, MemoryTree};
+
+    use super::*;
+    use crate::Limits;
+    use crate::outcome::{Ending, Outcome};
+
+    #[test]
+    fn a_render_is_forgotten_only_once_a_round_and_an_hour_have_passed_without_it() {
+        let snapshot = MemoryTree::of([("file", "")]).unwrap();
+        let job = Job::new(Default::default(), Fetched { snapshot, revision: String::new() });
+        let (recipe, start) = (Recipe::of(&job).unwrap(), Instant::now());
+        let minute = |count: u64| start + Duration::from_secs(60 * count);
+        for (last_round, now, is_kept) in [(0, 600, true), (3, 6, true), (60, 63, false)] {
+            let (mut cache, outcome) =
+                (Cache::new(1 << 20), Outcome { ending: Ending::Failed(Error::new("")), trace: None });
+            cache.insert(recipe, &job, Entry::new(outcome, &job, &Limits::default(), None, start), None, start);
+            cache.forget_unused(minute(last_round), minute(now));
+            assert_eq!([cache.bytes, cache.slots.len(), cache.fact_sets.len()].map(|held| held > 0), [is_kept; 3]);
+        }
+    }
 }

@@ -18,7 +18,9 @@ use super::protocol::LANE_TIMES;
 use crate::outcome::{Ending, Outcome, Stop};
 use crate::{Error, Fetcher, Job, Limits};
 
+/// For the worker that is used next. The others are needed only in a burst, and give their memory back soon after it.
 const LONGEST_IDLE: Duration = Duration::from_secs(10);
+const LONGEST_SPARE: Duration = Duration::from_secs(1);
 
 /// Closed once nobody waits for the result.
 pub(crate) type Caller = oneshot::Sender<()>;
@@ -134,10 +136,12 @@ impl Pool {
 /// Ends workers that have been idle for long, until none is left.
 async fn sweep(pool: Weak<Pool>) {
     loop {
-        tokio::time::sleep(LONGEST_IDLE / 4).await;
+        tokio::time::sleep(LONGEST_SPARE / 2).await;
         let Some(pool) = pool.upgrade() else { return };
         let mut idle = pool.idle.lock();
-        let old: Vec<_> = idle.workers.extract_if(.., |(_, since)| since.elapsed() > LONGEST_IDLE).collect();
+        let spares = ..idle.workers.len().saturating_sub(1);
+        let mut old: Vec<_> = idle.workers.extract_if(spares, |(_, since)| since.elapsed() > LONGEST_SPARE).collect();
+        old.extend(idle.workers.pop_if(|(_, since)| since.elapsed() > LONGEST_IDLE));
         if !old.is_empty() {
             // Dropping a worker waits for its exit.
             tokio::task::spawn_blocking(|| drop(old));

@@ -72,7 +72,8 @@ async fn a_commit_renders_again_only_what_read_something_that_changed() {
 async fn facts_that_were_not_asked_for_do_not_matter() {
     let (renderer, job) = (renderer(), job(one_file(), json!({})));
     let first = render_with(&renderer, job.clone()).await.unwrap();
-    let cluster = Arc::new(Capabilities { kube_version: "1.34.0".into(), api_versions: vec!["v1".into()] });
+    let cluster =
+        Arc::new(Capabilities { kube_version: "1.34.0".into(), api_versions: FromIterator::from_iter(["v1"]) });
     let settings = Arc::new([("helm.enable".into(), "false".into())].into());
     let other = render_with(&renderer, Job { cluster, settings, ..named("db", job.clone()) }).await.unwrap();
     assert!(Arc::ptr_eq(&first, &other));

@@ -101,8 +101,10 @@ async fn the_release_and_capabilities_come_from_the_destination_unless_the_block
     ] {
         let mut job = probe(facts, &[], helm);
         job.app.name = "team_web".into();
-        job.cluster =
-            Arc::new(Capabilities { kube_version: "v1.33.2-gke.1".into(), api_versions: vec!["a/v1".into()] });
+        job.cluster = Arc::new(Capabilities {
+            kube_version: "v1.33.2-gke.1".into(),
+            api_versions: FromIterator::from_iter(["a/v1"]),
+        });
         assert_eq!(seen(job).await, expected);
     }
 }

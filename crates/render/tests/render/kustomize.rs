@@ -108,7 +108,8 @@ async fn a_block_that_cannot_be_honoured_is_refused_by_name() {
 }
 
 fn with_chart(chart: &str, block: Value, flags: &str) -> Job {
-    let cluster = Capabilities { kube_version: "1.33.1".into(), api_versions: vec!["example.com/v1".into()] };
+    let cluster =
+        Capabilities { kube_version: "1.33.1".into(), api_versions: FromIterator::from_iter(["example.com/v1"]) };
     let settings = [("kustomize.buildOptions".to_owned(), flags.to_owned())].into();
     Job {
         cluster: Arc::new(cluster),

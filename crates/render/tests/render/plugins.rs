@@ -61,8 +61,10 @@ async fn commands_get_the_build_variables_and_the_sources_own() {
     let generate =
         script("$ARGOCD_APP_NAME/$ARGOCD_APP_REVISION_SHORT/$KUBE_API_VERSIONS/$ARGOCD_ENV_X/$ARGOCD_APP_PARAMETERS");
     let mut job = job(tree(&[("app/generate.sh", generate)]), plugin("a", &[("X", "${KUBE_VERSION}+$HOME+$$")]));
-    job.cluster =
-        Arc::new(Capabilities { kube_version: "v1.34.1-gke.2".into(), api_versions: vec!["v1".into(), "a".into()] });
+    job.cluster = Arc::new(Capabilities {
+        kube_version: "v1.34.1-gke.2".into(),
+        api_versions: FromIterator::from_iter(["v1", "a"]),
+    });
     assert_eq!(summary(render_with(&renderer, job).await), "web/0123456/v1,a/1.34.1++$/null");
 }
 

@@ -1,6 +1,6 @@
 #![allow(clippy::unwrap_used)]
 
-use tiphys_snapshot::{Kind, MemoryTree, Snapshot, path};
+use tiphys_snapshot::{Footprint, Kind, MemoryTree, Snapshot, path};
 
 /// Content that starts with `->` makes a link.
 fn tree(files: &[(&str, &str)]) -> Snapshot {
@@ -82,8 +82,50 @@ fn reads_hold_until_one_of_their_answers_changes() {
         (("listed/b", "1"), false),
         (("seen", "->listed"), false),
     ] {
-        assert_eq!(files.reads().hold_in(&tree(&[&base[..], &[change]].concat())), holds, "{change:?}");
+        let changed = tree(&[&base[..], &[change]].concat());
+        assert_eq!(files.reads().hold_in(&changed), holds, "{change:?}");
+        assert_eq!(Footprint::of(&files.reads(), &files).unwrap().holds_in(&changed), holds, "{change:?}");
     }
+}
+
+#[test]
+fn a_footprint_agrees_with_its_reads_over_any_series_of_trees() {
+    fn any_path(random: &mut fastrand::Rng, names: &[&str]) -> String {
+        (0..random.usize(1..4)).map(|_| *random.choice(names).unwrap()).collect::<Vec<_>>().join("/")
+    }
+    let mut verdicts = [0, 0];
+    for seed in 0..1000 {
+        let (mut random, has_links) = (fastrand::Rng::with_seed(seed), seed % 2 == 0);
+        let mut files: Vec<(String, String)> = Vec::new();
+        let mut commit = |random: &mut fastrand::Rng| {
+            let path = any_path(random, &["a", "b", "c"]);
+            files.retain(|(other, _)| !path.starts_with(other) && !other.starts_with(&path));
+            match random.u8(..6) {
+                0 => {}
+                1 if has_links => files.push((path, format!("->{}", any_path(random, &["a", "b", "c", ".."])))),
+                content => files.push((path, content.to_string())),
+            }
+            tree(&files.iter().map(|(path, content)| (path.as_str(), content.as_str())).collect::<Vec<_>>())
+        };
+        let first = (0..8).map(|_| commit(&mut random)).reduce(|_, later| later).unwrap();
+        for _ in 0..3 {
+            let path = any_path(&mut random, &["a", "b", "c", "a", "b", ".."]);
+            let _ = match random.u8(..3) {
+                0 => first.kind(&path).is_ok(),
+                1 => first.read(&path).is_ok(),
+                _ => first.list(&path).is_ok(),
+            };
+        }
+        let mut footprint = Footprint::of(&first.reads(), &first).unwrap();
+        for _ in 0..6 {
+            let later = commit(&mut random);
+            let holds = footprint.holds_in(&later);
+            assert!(!holds || first.reads().hold_in(&later), "seed {seed}");
+            verdicts[usize::from(holds)] += 1;
+        }
+        assert!(footprint.holds_in(&first), "seed {seed}");
+    }
+    assert!(verdicts.iter().all(|count| *count > 1000), "{verdicts:?}");
 }
 
 #[test]

@@ -85,7 +85,7 @@ pub fn job(arguments: Arguments, default_namespace: &str) -> anyhow::Result<Job>
     job.app.name = arguments.app_name.unwrap_or_default();
     job.app.namespace = arguments.namespace.unwrap_or_else(|| default_namespace.into());
     let kube_version = arguments.kube_version.unwrap_or_default();
-    job.cluster = Arc::new(Capabilities { kube_version, api_versions: arguments.api_versions });
+    job.cluster = Arc::new(Capabilities { kube_version, api_versions: arguments.api_versions.iter().collect() });
     arguments.helm.apply(&mut job)?;
     arguments.jsonnet.apply(&mut job);
     arguments.kustomize.apply(&mut job);
