@@ -37,7 +37,7 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         let slot = held.slots.get_mut(key)?;
         slot.used = now;
         let value = slot.value.clone();
-        held.trim(self.budget, now);
+        held.trim(self.budget, now, 1);
         Some(value)
     }
 
@@ -49,8 +49,13 @@ impl<K: Hash + Eq, V: Clone> Cache<K, V> {
         }
         held.slots.put(key, Slot { value: value.clone(), weight, used: now });
         held.weight += weight;
-        held.trim(self.budget, now);
+        held.trim(self.budget, now, 1);
         value
+    }
+
+    /// Lets go of all that is idle, the last value too.
+    pub fn forget_unused(&self, now: Instant) {
+        self.held.lock().trim(usize::MAX, now, 0);
     }
 
     pub fn keys(&self) -> Vec<K>
@@ -73,9 +78,9 @@ impl<K: Hash + Eq, V: Clone + Default> Cache<K, V> {
 }
 
 impl<K: Hash + Eq, V> Held<K, V> {
-    fn trim(&mut self, budget: usize, now: Instant) {
+    fn trim(&mut self, budget: usize, now: Instant, fewest: usize) {
         while let Some((_, oldest)) = self.slots.peek_lru()
-            && self.slots.len() > 1
+            && self.slots.len() > fewest
             && (self.weight > budget || now - oldest.used > IDLE)
         {
             self.weight -= oldest.weight;
@@ -98,5 +103,15 @@ mod tests {
         assert_eq!(['a', 'b', 'c'].map(|key| cache.get(&key)), [Some(1), None, Some(3)]);
         cache.add('d', 4, 99);
         assert_eq!(['a', 'c', 'd'].map(|key| cache.get(&key)), [None, None, Some(4)]);
+    }
+
+    #[test]
+    fn a_cache_that_nobody_uses_any_more_empties() {
+        let cache = Cache::new(10);
+        cache.add('a', 1, 99);
+        cache.forget_unused(Instant::now());
+        assert_eq!(cache.keys(), ['a']);
+        cache.forget_unused(Instant::now() + 2 * IDLE);
+        assert_eq!((cache.keys(), cache.held.lock().weight), (vec![], 0));
     }
 }

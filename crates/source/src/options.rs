@@ -12,6 +12,8 @@ pub struct Options {
     pub submodules: bool,
     /// The limit on the cache folder, and so on one Git download.
     pub cache_bytes: u64,
+    /// The limit on parsed Git folders and unpacked archives in memory.
+    pub memory_bytes: usize,
     /// The limit on one Git object, list of refs, chart index, download or unpacked archive.
     pub most_bytes: u64,
     /// How long a server may stay silent.
@@ -34,9 +36,20 @@ impl Default for Options {
             local_paths: LocalPaths::Under(Vec::new()),
             submodules: true,
             cache_bytes: 4 << 30,
+            memory_bytes: 80 << 20,
             most_bytes: archive::MOST_BYTES,
             silence: Duration::from_secs(30),
             deadline: Duration::from_secs(600),
         }
+    }
+}
+
+impl Options {
+    pub(crate) fn folder_bytes(&self) -> usize {
+        self.memory_bytes / 5
+    }
+
+    pub(crate) fn unpacked_bytes(&self) -> usize {
+        self.memory_bytes - self.folder_bytes()
     }
 }

@@ -19,8 +19,8 @@ use crate::options::Options;
 /// Fetches and caches. Clones share everything.
 #[derive(Clone)]
 pub struct Sources {
-    git: Arc<Git>,
-    charts: Arc<Charts>,
+    pub(crate) git: Arc<Git>,
+    pub(crate) charts: Arc<Charts>,
     pub(crate) context: Arc<Context>,
 }
 
@@ -46,6 +46,14 @@ impl Sources {
         let fetched = self.dispatch(remote, access, fresh_since).await;
         let fetched = fetched.map_err(|cause| Error { url: redact_url(remote.url()), cause })?;
         Ok(Fetched { snapshot: fetched.snapshot.unread(), revision: fetched.revision })
+    }
+
+    /// Lets go of all in memory that nobody has asked for in an hour. A cache that is in use does so by itself.
+    pub fn forget_unused(&self) {
+        let now = Instant::now();
+        self.git.forget_unused(now);
+        self.charts.forget_unused(now);
+        self.context.connections.forget_unused(now);
     }
 
     /// The user and password with which `git` could fetch `url`, for a plugin. `None` if it is fetched with none.

@@ -14,7 +14,6 @@ use crate::cache::Cache;
 use crate::error::{Cause, Result, blocking};
 use crate::sources::Context;
 
-const UNPACKED_BYTES: usize = 64 << 20;
 const MOST_LOADS: usize = 1024;
 const FILE: &str = "content";
 
@@ -76,7 +75,12 @@ pub(super) struct Archives {
 
 impl Archives {
     pub fn new(context: Arc<Context>) -> Self {
-        Self { context, unpacked: Cache::new(UNPACKED_BYTES), loads: Cache::new(MOST_LOADS) }
+        Self { unpacked: Cache::new(context.options.unpacked_bytes()), loads: Cache::new(MOST_LOADS), context }
+    }
+
+    pub fn forget_unused(&self, now: Instant) {
+        self.unpacked.forget_unused(now);
+        self.loads.forget_unused(now);
     }
 
     /// `download` is awaited only if no cache has the archive, and no attempt has failed at or after `since`.

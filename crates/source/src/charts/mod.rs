@@ -50,6 +50,13 @@ impl Charts {
         }
     }
 
+    pub fn forget_unused(&self, now: Instant) {
+        self.repositories.forget_unused(now);
+        self.registries.forget_unused(now);
+        self.files.forget_unused(now);
+        self.archives.forget_unused(now);
+    }
+
     pub async fn chart(
         &self,
         address: &Address,
@@ -95,6 +102,10 @@ impl Charts {
             snapshot: self.archives.get(archive, since, download).await?,
             revision: release.version.to_string(),
         })
+    }
+
+    pub async fn reach(&self, address: &Address, access: &Access) -> Result<()> {
+        Repository::new(address, access.login(address), self.context.clone())?.index(Instant::now()).await.map(drop)
     }
 
     async fn registry_chart(

@@ -109,7 +109,7 @@ impl Mirror {
         if known.packs().is_empty() {
             state.lean_bytes = pack.size();
         }
-        state.objects = Arc::new(known.extended(known.packs().len(), pack));
+        state.objects = Arc::new(known.extended(pack));
         Ok(())
     }
 
@@ -148,27 +148,28 @@ impl Mirror {
     fn merge_newest(&self) -> Result<()> {
         let objects = self.objects();
         let kept = packs_to_keep(&objects.packs().iter().map(|pack| pack.size()).collect::<Vec<_>>());
-        let mut seen = FxHashSet::default();
-        if let Some(pack) = self.gather(&objects, kept, |id| seen.insert(*id))? {
-            self.replace(objects.extended(kept, pack));
-        }
-        Ok(())
+        self.rewrite(&objects, kept)
     }
 
     fn drop_unused(&self) -> Result<()> {
-        let objects = self.objects();
-        let commits: Vec<ObjectId> = self.state().in_use.values().map(|(commit, _)| *commit).collect();
-        let mut wanted = trees::reachable(&objects, commits.into_iter().filter(|commit| !objects.lacks(commit)))?;
-        let pack = self.gather(&objects, 0, |id| wanted.remove(id))?;
-        self.state().lean_bytes = pack.as_ref().map_or(0, Pack::size);
-        self.replace(Objects::of_packs(pack.map(Arc::new).into_iter().collect()));
+        self.rewrite(&self.objects(), 0)?;
+        let mut state = self.state();
+        state.lean_bytes = state.bytes();
         Ok(())
     }
 
-    /// One pack of the chosen objects in all packs but the first `kept`.
-    fn gather(&self, objects: &Objects, kept: usize, choose: impl FnMut(&ObjectId) -> bool) -> Result<Option<Pack>> {
-        let ids: Vec<ObjectId> = objects.packs()[kept..].iter().flat_map(|pack| pack.ids()).filter(choose).collect();
-        Pack::gather(&ids, objects, &self.folder, self.context.options.most_bytes)
+    /// Makes all packs but the first `kept` into one, of just what the commits in use need from them. Each commit
+    /// replaces the folders above its files, so most of what recent packs hold is dead.
+    fn rewrite(&self, objects: &Objects, kept: usize) -> Result<()> {
+        let commits: Vec<ObjectId> = self.state().in_use.values().map(|(commit, _)| *commit).collect();
+        let older = Objects::of_packs(objects.packs()[..kept].to_vec());
+        let held = commits.into_iter().filter(|commit| !objects.lacks(commit));
+        let mut wanted = trees::reachable(objects, held, &older)?;
+        let newer = objects.packs()[kept..].iter().flat_map(|pack| pack.ids());
+        let ids: Vec<ObjectId> = newer.filter(|id| wanted.remove(id)).collect();
+        let pack = Pack::gather(&ids, objects, &self.folder, self.context.options.most_bytes)?;
+        self.replace(objects.reduced(kept, pack));
+        Ok(())
     }
 
     fn replace(&self, objects: Objects) {
@@ -199,7 +200,11 @@ impl Mirror {
 
 impl State {
     fn is_bloated(&self) -> bool {
-        self.objects.packs().iter().map(|pack| pack.size()).sum::<u64>() > 2 * self.lean_bytes + SLACK_BYTES
+        self.bytes() > 2 * self.lean_bytes + SLACK_BYTES
+    }
+
+    fn bytes(&self) -> u64 {
+        self.objects.packs().iter().map(|pack| pack.size()).sum()
     }
 }
 

@@ -34,11 +34,11 @@ use crate::address::{Address, Scheme};
 use crate::cache::Cache;
 use crate::error::{Cause, Result};
 use crate::keyring::Access;
+use crate::probe::CommitFacts;
 use crate::sources::Context;
 
 /// Each maps up to 18 files, and Linux allows a process 65,530 mappings.
 const MOST_OPEN_REPOSITORIES: usize = 2048;
-const FOLDER_BYTES: usize = 16 << 20;
 const MOST_SUBMODULE_LEVELS: usize = 16;
 const SUBMODULES_AT_ONCE: usize = 8;
 
@@ -58,7 +58,13 @@ struct Descent {
 impl Git {
     pub fn new(context: Arc<Context>) -> Self {
         let (repositories, mirrors) = (Cache::new(MOST_OPEN_REPOSITORIES), Cache::new(MOST_OPEN_REPOSITORIES));
-        Self { context, repositories, mirrors, folders: Arc::new(Cache::new(FOLDER_BYTES)) }
+        Self { folders: Arc::new(Cache::new(context.options.folder_bytes())), context, repositories, mirrors }
+    }
+
+    pub fn forget_unused(&self, now: Instant) {
+        self.repositories.forget_unused(now);
+        self.mirrors.forget_unused(now);
+        self.folders.forget_unused(now);
     }
 
     pub async fn fetch(&self, address: &Address, revision: &str, access: &Access, since: Instant) -> Result<Fetched> {
@@ -66,6 +72,14 @@ impl Git {
         let descent = Descent { since, submodules_seen: AtomicUsize::new(0) };
         let snapshot = self.with_submodules(&commit, address, access, &descent, 0).await?;
         Ok(Fetched { snapshot, revision: commit.id.to_string() })
+    }
+
+    pub async fn facts(&self, address: &Address, revision: &str, access: &Access, since: Instant) -> Result<CommitFacts> {
+        self.repository(address, access)?.facts(revision, since).await
+    }
+
+    pub async fn reach(&self, address: &Address, access: &Access) -> Result<()> {
+        self.repository(address, access)?.reach().await
     }
 
     pub async fn password(&self, address: &Address, access: &Access) -> Result<Option<(String, SecretString)>> {

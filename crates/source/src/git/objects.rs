@@ -35,10 +35,18 @@ impl Objects {
         Self { local: Some(Mutex::new(database)), surveys, ..Self::default() }
     }
 
-    /// The first `kept` packs and `pack`, which must hold every object of the others.
-    pub fn extended(&self, kept: usize, pack: Pack) -> Self {
-        let packs = self.packs.iter().take(kept).cloned().chain([Arc::new(pack)]).collect();
+    pub fn extended(&self, pack: Pack) -> Self {
+        let packs = self.packs.iter().cloned().chain([Arc::new(pack)]).collect();
         Self { packs, local: None, surveys: self.surveys.clone(), is_damaged: self.is_damaged.clone() }
+    }
+
+    /// The first `kept` packs and `pack`. Each tree that is left must have all its files left too.
+    pub fn reduced(&self, kept: usize, pack: Option<Pack>) -> Self {
+        let reduced = Self::of_packs(self.packs.iter().take(kept).cloned().chain(pack.map(Arc::new)).collect());
+        let mut surveys = self.surveys.lock().clone();
+        surveys.retain(|tree, _| !reduced.lacks(tree));
+        *reduced.surveys.lock() = surveys;
+        reduced
     }
 
     pub fn packs(&self) -> &[Arc<Pack>] {

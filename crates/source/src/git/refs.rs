@@ -80,6 +80,11 @@ impl Refs {
         }
     }
 
+    pub fn tags_of(&self, commit: ObjectId) -> Vec<String> {
+        let names = self.0.iter().filter(|(_, tip)| tip.commit == commit);
+        names.filter_map(|(name, _)| name.strip_prefix("refs/tags/")).map(String::from).collect()
+    }
+
     pub fn count(&self) -> usize {
         self.0.len()
     }

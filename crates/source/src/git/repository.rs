@@ -18,6 +18,7 @@ use super::upstream::Upstream;
 use crate::cache::Cache;
 use crate::error::{Cause, Result, blocking};
 use crate::fresh::Fresh;
+use crate::probe::CommitFacts;
 use crate::sources::Context;
 
 /// With more refs than this, later listings ask only for the names in use.
@@ -53,6 +54,8 @@ pub(super) struct Commit {
     /// Without its submodules.
     pub snapshot: Snapshot,
     pub submodules: Vec<Submodule>,
+    /// The commit object.
+    text: Vec<u8>,
     /// The last tree with submodules, and their roots.
     mounted: Mutex<Option<(Vec<ContentId>, Snapshot)>>,
 }
@@ -75,6 +78,23 @@ impl Repository {
         };
         let found = resolution.get_or_init(resolve).await.clone()?;
         found.ok_or_else(|| Cause::NotFound(format!("no branch, tag or commit matches {revision:?}")))
+    }
+
+    pub async fn reach(&self) -> Result<()> {
+        self.listing.get(Instant::now(), |previous| self.list("HEAD", previous)).await.map(drop)
+    }
+
+    pub async fn facts(self: Arc<Self>, revision: &str, since: Instant) -> Result<CommitFacts> {
+        let commit = self.clone().commit(revision, since).await?;
+        let listing = self.listing.get(since, |previous| self.list("HEAD", previous)).await?;
+        let parsed = gix::objs::CommitRef::from_bytes(&commit.text, gix::hash::Kind::Sha1)?;
+        let author = parsed.author()?;
+        Ok(CommitFacts {
+            author: format!("{} <{}>", author.name, author.email),
+            seconds: author.seconds(),
+            message: parsed.message.to_string().trim_end().into(),
+            tags: listing.refs.tags_of(commit.id),
+        })
     }
 
     /// One listing serves every revision in use.
@@ -108,6 +128,7 @@ impl Repository {
 
     fn read_commit(&self, objects: Arc<Objects>, id: ObjectId) -> Result<Commit> {
         let (id, tree) = objects.commit_and_tree(id)?;
+        let (_, text) = objects.read(&id)?;
         let gitlinks = trees::survey(&objects, tree)?;
         let snapshot = self.reader.snapshot(objects, tree);
         let mut submodules = Vec::new();
@@ -118,7 +139,7 @@ impl Repository {
                 Err(error) => return Err(Cause::malformed(error)),
             }
         }
-        Ok(Commit { id, snapshot, submodules, mounted: Mutex::new(None) })
+        Ok(Commit { id, snapshot, submodules, text, mounted: Mutex::new(None) })
     }
 }
 

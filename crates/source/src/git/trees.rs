@@ -73,15 +73,19 @@ fn survey_below(
     Ok(surveys.entry(tree).or_insert(gitlinks.into()).clone())
 }
 
-/// These commits, and all that their trees hold.
-pub(super) fn reachable(objects: &Objects, commits: impl Iterator<Item = ObjectId>) -> Result<FxHashSet<ObjectId>> {
+/// These commits and all that their trees hold, but for what is in `older`, whose trees are not looked into.
+pub(super) fn reachable(
+    objects: &Objects,
+    commits: impl Iterator<Item = ObjectId>,
+    older: &Objects,
+) -> Result<FxHashSet<ObjectId>> {
     let (mut found, mut ahead) = (FxHashSet::default(), Vec::new());
-    for commit in commits {
+    for commit in commits.filter(|commit| older.lacks(commit)) {
         found.insert(commit);
         ahead.push(objects.commit_and_tree(commit)?.1);
     }
     while let Some(tree) = ahead.pop() {
-        if !found.insert(tree) {
+        if !older.lacks(&tree) || !found.insert(tree) {
             continue;
         }
         for entry in TreeRefIter::from_bytes(&read_tree(objects, tree)?, Sha1) {
@@ -89,7 +93,8 @@ pub(super) fn reachable(objects: &Objects, commits: impl Iterator<Item = ObjectI
             match entry.mode.kind() {
                 Mode::Tree => ahead.push(entry.oid.into()),
                 Mode::Commit => {}
-                _ => drop(found.insert(entry.oid.into())),
+                _ if older.lacks(entry.oid) => drop(found.insert(entry.oid.into())),
+                _ => {}
             }
         }
     }

@@ -40,6 +40,13 @@ impl Default for Connections {
     }
 }
 
+impl Connections {
+    pub fn forget_unused(&self, now: std::time::Instant) {
+        self.pools.forget_unused(now);
+        self.app_tokens.forget_unused(now);
+    }
+}
+
 /// Makes requests on behalf of one repository.
 pub(crate) struct Client {
     pub context: Arc<Context>,

@@ -102,6 +102,9 @@ pub struct EngineFlags {
     /// The size of that folder
     #[arg(long, value_name = "MIB", default_value_t = (Options::default().cache_bytes >> 20) as u32)]
     cache_size: u32,
+    /// Parsed Git folders and unpacked charts that are kept in memory
+    #[arg(long, value_name = "MIB", default_value_t = (Options::default().memory_bytes >> 20) as u32)]
+    cache_memory: u32,
     /// One download, Git object or unpacked archive
     #[arg(long, value_name = "MIB", default_value_t = (Options::default().most_bytes >> 20) as u32)]
     download_limit: u32,
@@ -126,6 +129,7 @@ impl EngineFlags {
             local_paths: LocalPaths::Under(self.allow_local_repo),
             submodules: !self.no_submodules,
             cache_bytes: u64::from(self.cache_size) << 20,
+            memory_bytes: (self.cache_memory as usize) << 20,
             most_bytes: u64::from(self.download_limit) << 20,
             ..defaults
         };
