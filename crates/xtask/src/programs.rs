@@ -14,9 +14,11 @@ use tiphys_testbed::programs::{ETCD_VERSION, KUBECTL_PROVIDER, KUBERNETES_VERSIO
 const CHANNEL: &str = "conda-forge";
 pub const ALL: &[&str] = &["etcd", "kube-apiserver", "kube-controller-manager", "flux", "tofu", KUBECTL_PROVIDER];
 pub const SERVERS: &[&str] = ALL.split_at(3).0;
+/// Argo CD, and what it runs. Redis is linked to the two libraries.
+pub const ARGO_CD: &[&str] = &["argocd", "helm", "kustomize", "redis-server", "libssl.so.3", "libcrypto.so.3"];
 const ATTEMPTS: u32 = 3;
 
-/// The programs are static executables, so a package needs none of its dependencies and no solver.
+/// All programs but Redis are static executables, so no solver is needed to find what they depend on.
 struct Package {
     platform: Subdir,
     name: &'static str,
@@ -26,7 +28,7 @@ struct Package {
     programs: &'static [&'static str],
 }
 
-const PINNED: [Package; 5] = [
+const PINNED: [Package; 10] = [
     Package {
         platform: Subdir::Linux64,
         name: "etcd",
@@ -67,13 +69,53 @@ const PINNED: [Package; 5] = [
         sha256: "541f723f41cf68e10f48a94edc9bc058359f0828966cdf9017498d66f3b098c3",
         programs: &[KUBECTL_PROVIDER],
     },
+    Package {
+        platform: Subdir::Linux64,
+        name: "argocd-cli",
+        version: "3.4.3",
+        build_and_extension: "ha770c72_0.conda",
+        sha256: "168a21319ac98dd1275f133484d08936e771acf57e2de4f2eea80fae611d4fe4",
+        programs: &["argocd"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "kubernetes-helm",
+        version: "3.19.0",
+        build_and_extension: "h519d9b9_0.conda",
+        sha256: "fe3c66055645592d83f85603ad03392cb1df5fa205786f6b3dd5e8548009a899",
+        programs: &["helm"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "kustomize",
+        version: "5.8.1",
+        build_and_extension: "ha8f183a_0.conda",
+        sha256: "be2209a7226f840c39efa6a794706dbabcea5638fa4c31c658b513a95d3c8856",
+        programs: &["kustomize"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "redis-server",
+        version: "8.8.0",
+        build_and_extension: "h9a70dda_0.conda",
+        sha256: "5b3e688329464e616cb933e24486ddb267390a742d37a4a72be98ddf586f51a7",
+        programs: &["redis-server"],
+    },
+    Package {
+        platform: Subdir::Linux64,
+        name: "openssl",
+        version: "3.6.5",
+        build_and_extension: "h781a0a9_0.conda",
+        sha256: "9c1533f1cf784f0e250919c0c9762d0b0e6bc727a79290ffb7cea1ceca1d038c",
+        programs: &["libssl.so.3", "libcrypto.so.3"],
+    },
 ];
 
 pub fn provide(programs: &[&str]) -> Result<()> {
     let cache = cache()?;
     let packages: Vec<_> = PINNED.iter().filter(|package| Some(package.platform) == Subdir::current()).collect();
     if packages.is_empty() {
-        let on_path = programs.iter().all(|program| find(program).is_ok());
+        let on_path = programs.iter().all(|program| program.contains(".so") || find(program).is_ok());
         ensure!(on_path, "no builds are pinned for this platform: put {} on PATH", programs.join(", "));
         return Ok(());
     }
@@ -126,7 +168,7 @@ fn extract_programs(mut archive: tar::Archive<impl Read>, programs: &[&str], fol
     for entry in archive.entries()? {
         let mut entry = entry?;
         let path = entry.path()?.into_owned();
-        let is_executable = path.starts_with("bin") || path.starts_with("plugins");
+        let is_executable = ["bin", "lib", "plugins"].iter().any(|folder| path.starts_with(folder));
         if let Some(program) = programs.iter().find(|program| is_executable && path.ends_with(program)) {
             entry.unpack(folder.join(program))?;
         }
