@@ -17,6 +17,7 @@ mod process;
 pub mod programs;
 mod store;
 mod testbed;
+pub mod usage;
 mod wait;
 
 pub use api::{Api, Refusal};

@@ -78,7 +78,7 @@ impl Trial {
         let count = SAMPLES.min(u32::try_from(self.options.span.as_secs())?).max(1);
         for step in 0..=count {
             sleep((self.options.span * step / count).saturating_sub(start.elapsed()));
-            let sample = self.replicas.iter().map(Replica::memory).collect::<Result<_>>()?;
+            let sample = self.replicas.iter().map(Replica::memory).collect();
             self.memory.lock().push((start.elapsed(), sample));
         }
         Ok(())

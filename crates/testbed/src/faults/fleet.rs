@@ -133,7 +133,7 @@ impl Fleet {
                 Some(format!("remove {object}"))
             }
             11..15 => self.move_object(&name),
-            15..17 if self.applications.values().filter(|it| it.origin == Origin::Passing).count() < MOST_PASSING => {
+            15..17 if self.has_room() => {
                 let cluster = self.random.choice(&self.clusters)?.clone();
                 Some(format!("add {}", self.add_application(&cluster, Origin::Passing)))
             }
@@ -150,6 +150,10 @@ impl Fleet {
                 Some("release everything".into())
             }
         }
+    }
+
+    fn has_room(&self) -> bool {
+        self.applications.values().filter(|it| it.origin == Origin::Passing).count() < MOST_PASSING
     }
 
     fn add_application(&mut self, cluster: &str, origin: Origin) -> String {
@@ -173,10 +177,13 @@ impl Fleet {
         Some(format!("add {name} to {application}"))
     }
 
-    /// The new owner is one that the hub is sure to have already: only then is a handover promised.
     fn move_object(&mut self, from: &str) -> Option<String> {
         let (name, cluster) = (self.pick_object(from)?, self.applications.get(from)?.cluster.clone());
-        let to = self.pick(|other, it| other != from && it.cluster == cluster && it.origin != Origin::Passing)?;
+        let to = if self.random.u8(..4) == 0 && self.has_room() {
+            self.add_application(&cluster, Origin::Passing)
+        } else {
+            self.pick(|other, it| other != from && it.cluster == cluster)?
+        };
         let object = self.touch(from)?.objects.remove(&name)?;
         self.touch(&to)?.objects.insert(name.clone(), object);
         Some(format!("move {name} from {from} to {to}"))

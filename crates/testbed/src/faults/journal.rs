@@ -25,7 +25,7 @@ pub struct History {
     pub deletions: BTreeMap<String, Vec<u64>>,
     /// The revisions at which a hook was created, by its id and release.
     pub hook_runs: BTreeMap<(String, String), Vec<u64>>,
-    /// Who holds each of the replicas' Leases.
+    /// Who holds the leader's Lease, and each cluster's.
     pub holders: BTreeMap<String, String>,
     /// How often a Lease got a holder other than its last one.
     pub takeovers: usize,
@@ -39,7 +39,7 @@ impl History {
         self.revision = *revision;
         let object = if after.is_null() { before } else { after };
         let (kind, name, metadata) = (text(&object["kind"]), name_of(object).to_owned(), &object["metadata"]);
-        if kind == "Lease" && name.starts_with("tiphys-") {
+        if kind == "Lease" && matches!(text(&metadata["labels"]["tiphys.dev/lease"]), "leader" | "cluster") {
             return self.note_holder(name, text(&after["spec"]["holderIdentity"]));
         }
         if metadata["namespace"] != NAMESPACE && !kind.starts_with("Application") {
@@ -56,10 +56,6 @@ impl History {
     }
 
     fn note_holder(&mut self, lease: String, holder: &str) -> bool {
-        // A Lease that is named after its holder shows only that the replica lives.
-        if lease.ends_with(holder) && !holder.is_empty() {
-            return false;
-        }
         if !holder.is_empty() {
             let last = self.last_holders.insert(lease.clone(), holder.into());
             self.takeovers += usize::from(last.is_some_and(|last| last != holder));

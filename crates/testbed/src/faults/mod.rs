@@ -117,7 +117,8 @@ impl Trial {
 
     /// Waits for the clusters to equal Git, and says whether they came to.
     pub fn settle(&self) -> bool {
-        eventually("the clusters to equal Git", || Ok(self.differences()?.is_empty().then_some(()))).is_ok()
+        // An API server that has just started may still refuse a listing.
+        eventually("the clusters to equal Git", || Ok(self.differences().ok().filter(Vec::is_empty))).is_ok()
     }
 
     pub fn kill_replicas(&self) {

@@ -2,14 +2,13 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use rustix::process::Signal;
 
-use crate::{Cluster, Controller, Installation, eventually, free_address};
+use crate::{Cluster, Controller, Installation, eventually, free_address, usage};
 
 pub struct Replica {
     pub name: String,
@@ -22,11 +21,11 @@ pub struct Replica {
     running: Mutex<Option<Controller>>,
 }
 
-/// Resident memory, in KiB.
+/// Anonymous resident memory, in MiB.
 #[derive(Clone, Copy, Debug)]
 pub struct Memory {
-    pub own: u64,
-    pub workers: u64,
+    pub own: f64,
+    pub workers: f64,
 }
 
 impl Replica {
@@ -88,11 +87,9 @@ impl Replica {
     }
 
     /// `None` while it is down.
-    pub fn memory(&self) -> Result<Option<Memory>> {
-        let Some(id) = self.running.lock().as_ref().map(|it| u64::from(it.process.id())) else { return Ok(None) };
-        let table = String::from_utf8(Command::new("ps").args(["-A", "-o", "pid=,ppid=,rss="]).output()?.stdout)?;
-        let numbers: Vec<u64> = table.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-        let sum = |column: usize| numbers.chunks_exact(3).filter(|row| row[column] == id).map(|row| row[2]).sum();
-        Ok(Some(Memory { own: sum(0), workers: sum(1) }).filter(|memory| memory.own > 0))
+    pub fn memory(&self) -> Option<Memory> {
+        let id = self.running.lock().as_ref()?.process.id();
+        let own = usage::own_memory_mib(id);
+        Some(Memory { own, workers: (usage::memory_mib(&[id]) - own).max(0.0) })
     }
 }

@@ -32,14 +32,13 @@ impl Report {
     }
 
     fn write_memory(&self, out: &mut Formatter<'_>) -> fmt::Result {
-        writeln!(out, "\nResident MiB of each replica + its workers. The first is paused, but never restarted")?;
+        writeln!(out, "\nAnonymous MiB of each replica + its workers. The first is paused, but never restarted")?;
         let step = (self.memory.len() / ROWS_OF_MEMORY).max(1);
         let is_shown = |position: usize| position.is_multiple_of(step) || position + 1 == self.memory.len();
         for (_, (at, replicas)) in self.memory.iter().enumerate().filter(|(position, _)| is_shown(*position)) {
             write!(out, "  {:>3}:{:02}", at.as_secs() / 60, at.as_secs() % 60)?;
-            let mib = |kib: u64| kib as f64 / 1024.0;
             for memory in replicas {
-                let cell = memory.map_or("down".into(), |it| format!("{:.1} + {:.1}", mib(it.own), mib(it.workers)));
+                let cell = memory.map_or("down".into(), |it| format!("{:.1} + {:.1}", it.own, it.workers));
                 write!(out, "{cell:>16}")?;
             }
             writeln!(out)?;

@@ -14,11 +14,11 @@ mod rollout;
 mod stage;
 mod table;
 mod unmanaged;
-mod usage;
 
 use std::path::PathBuf;
 
 use anyhow::{Context, Result, ensure};
+use tiphys_testbed::usage;
 
 use crate::cargo::{cargo, executables};
 use crate::programs;

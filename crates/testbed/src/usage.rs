@@ -39,8 +39,13 @@ fn ticks_in(stat: &str) -> f64 {
 
 /// Resident memory that no file backs.
 pub fn memory_mib(roots: &[u32]) -> f64 {
-    let kibibytes = |process| read(process, "status").split_once("RssAnon:")?.1.split_whitespace().next()?.parse().ok();
-    with_descendants(roots).into_iter().filter_map::<f64, _>(kibibytes).sum::<f64>() / 1024.0
+    with_descendants(roots).into_iter().map(own_memory_mib).sum()
+}
+
+/// The same, without descendants.
+pub fn own_memory_mib(process: u32) -> f64 {
+    let kibibytes = || read(process, "status").split_once("RssAnon:")?.1.split_whitespace().next()?.parse().ok();
+    kibibytes().unwrap_or(0.0) / 1024.0
 }
 
 pub fn is_running(process: u32) -> bool {
