@@ -27,6 +27,8 @@ mod user_remotes;
 use std::process::ExitCode;
 
 #[derive(clap::Subcommand)]
+// Building the flags of every command would add a tenth to a short run.
+#[command(defer = true)]
 pub enum Command {
     /// Run the controller
     Serve(Box<serve::Arguments>),
