@@ -18,8 +18,8 @@ struct Claim {
 pub(crate) struct Claims {
     directory: Arc<Directory>,
     by_object: Mutex<FxHashMap<ObjectKey, Vec<Claim>>>,
-    /// The count of changes at which every Application last restated its claims.
-    pub settled_at: tokio::sync::Mutex<Option<u64>>,
+    /// The count of changes at which every Application last restated its claims, and whether any could not fetch.
+    pub settled_at: tokio::sync::Mutex<Option<(u64, bool)>>,
 }
 
 /// What one Application claims.

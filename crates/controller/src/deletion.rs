@@ -12,6 +12,7 @@ use tiphys_render::Reuse;
 
 use crate::claims::Claims;
 use crate::destination::Scope;
+use crate::handover::comes_from_git;
 use crate::now;
 use crate::problem::{Cause, Problem};
 use crate::reconcile::Pass;
@@ -108,7 +109,12 @@ impl Pass<'_> {
             self.memory.comparer.compare(name, &self.ledger.app, &scope, &Desired::default(), &discovery).await?;
         let itself = self.itself(&comparison);
         let doomed = |entry: &Entry| !cascade::is_spared(entry, options, itself.as_ref());
+        // The replica that deleted it may have seen a later commit than we have, in which its objects are another's.
+        if !self.memory.has_asked_for_heirs && comes_from_git(&self.ledger.stored, &scope) {
+            self.engine.demand_for(self.delivery, &self.ledger.app, self.began).await;
+        }
         self.engine.consult(self.delivery, &scope, &mut comparison, doomed).await?;
+        self.memory.has_asked_for_heirs = true;
 
         let metadata = &self.ledger.app.metadata;
         let approved = metadata.deletion_timestamp.is_some_and(|since| operation::is_approved(metadata, since));

@@ -202,6 +202,7 @@ impl Pass<'_> {
         if !self.ledger.overtaken && (self.must_record(seen, plan, &batch) || *working > SILENCE) {
             let options = request.options;
             report::resources(&mut self.ledger.app.status, &seen.comparison, options);
+            report::coming_hooks(&mut self.ledger.app.status, &batch);
             self.note(attempt);
             self.ledger.save(self.engine, self.delivery).await?;
             *working = Duration::ZERO;

@@ -5,18 +5,39 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use futures::future::join_all;
-use tiphys_model::{Application, ObjectKey};
+use jiff::SignedDuration;
+use tiphys_model::{ObjectKey, Time, names};
 use tiphys_plan::{Comparison, Entry, Owner};
 use tiphys_render::Reuse;
+use tiphys_render::sources::remote;
 
-use crate::Engine;
-use crate::delivery::Delivery;
+use crate::delivery::{Delivery, Record};
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
 use crate::standing::Standing;
+use crate::{Engine, now};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 const GLANCE: Duration = Duration::from_millis(20);
+
+/// How long the deletion of an Application waits for its repository, which may be gone for good.
+const LONGEST_OUTAGE: SignedDuration = SignedDuration::from_mins(10);
+
+#[derive(PartialEq)]
+enum Answer {
+    Given,
+    CannotFetch,
+    Late,
+}
+
+/// Whether a commit may be what deletes this Application: a set or an app of apps made it.
+pub(crate) fn comes_from_git(record: &Record, scope: &Scope) -> bool {
+    let metadata = &record.app.metadata;
+    let key = ObjectKey::new(names::GROUP, "Application", &metadata.namespace, &metadata.name);
+    let (labels, annotations) = (&metadata.labels, &metadata.annotations);
+    let mark = scope.settings.tracking.read(&key, |name| Some(labels.get(name)?), |name| Some(annotations.get(name)?));
+    record.owners.set().is_some() || mark.is_some()
+}
 
 impl Engine {
     /// Fills in each entry's rival and tenant. `doomed` says which of our objects are about to be deleted.
@@ -29,13 +50,20 @@ impl Engine {
     ) -> Result<(), Problem> {
         let deletes = comparison.entries.iter().any(&doomed);
         let is_foreign = |entry: &Entry| entry.live.as_ref().is_some_and(|live| matches!(live.owner, Owner::Other(_)));
+        let mut kin_failed = false;
         if deletes {
-            self.await_parents(delivery).await;
+            // A parent or a set that is stuck must not hold up the others for good.
+            let sets = tokio::time::timeout(PATIENCE, self.await_sets(|url| self.reads(delivery, url)));
+            kin_failed =
+                tokio::join!(sets, tokio::time::timeout(PATIENCE, self.await_parents(delivery))).0.unwrap_or(true);
         }
         let mut profiles = BTreeMap::new();
         if deletes || comparison.entries.iter().any(is_foreign) {
-            self.settle_claims(delivery, scope).await?;
+            kin_failed |= self.settle_claims(delivery, scope).await?;
             profiles = self.wanted_by_profiles(&scope.site.post).await?;
+        }
+        if deletes && kin_failed {
+            self.rule_out_an_outage(delivery, scope).await?;
         }
         for entry in &mut comparison.entries {
             // A CRD carries no mark, so those who want the same one are no rivals.
@@ -73,29 +101,55 @@ impl Engine {
     }
 
     /// Has every Application on this cluster restate what it wants, so that an object that one commit moves between
-    /// two of them is seen as moved, whichever of them looks first.
-    async fn settle_claims(self: &Arc<Self>, delivery: &Delivery, scope: &Scope) -> Result<(), Problem> {
+    /// two of them is seen as moved, whichever of them looks first. Tells whether any could not fetch its sources.
+    async fn settle_claims(self: &Arc<Self>, delivery: &Delivery, scope: &Scope) -> Result<bool, Problem> {
         let claims = &scope.site.claims;
         let mut settled_at = claims.settled_at.lock().await;
         let changes = self.changes();
-        if *settled_at == Some(changes) {
-            return Ok(());
+        if let Some((_, any_failed)) = settled_at.filter(|(at, _)| *at == changes) {
+            return Ok(any_failed);
         }
         let others: Vec<_> = self.directory.list().into_iter().filter(|other| other.name != delivery.name).collect();
         let restating: Vec<_> = others.iter().map(|other| self.restate(other, scope)).collect();
-        let answered = join_all(restating).await;
+        let answers = join_all(restating).await;
+        let any_failed = answers.contains(&Answer::CannotFetch);
         let slow: Vec<_> =
-            others.iter().zip(answered).filter(|(_, answered)| !answered).map(|(other, _)| other).collect();
+            others.iter().zip(answers).filter(|(_, it)| *it == Answer::Late).map(|(other, _)| other).collect();
         if let Some(other) = slow.iter().find(|other| self.share_a_repository(delivery, other)) {
             let message = format!("waiting to learn which objects Application {} wants", other.name);
             return Err(Problem::new(Cause::Cluster, message));
         }
-        *settled_at = slow.is_empty().then_some(changes);
+        *settled_at = slow.is_empty().then_some((changes, any_failed));
+        Ok(any_failed)
+    }
+
+    /// Others that cannot fetch may be broken, which must hold up nobody. But while the repository that we share with
+    /// them is out of reach, they may not have seen the commit that asks for this deletion.
+    async fn rule_out_an_outage(&self, delivery: &Delivery, scope: &Scope) -> Result<(), Problem> {
+        let record = delivery.record();
+        let has_waited = |since: Time| now().0.duration_since(since.0) > LONGEST_OUTAGE;
+        if record
+            .app
+            .metadata
+            .deletion_timestamp
+            .is_some_and(|since| has_waited(since) || !comes_from_git(&record, scope))
+        {
+            return Ok(());
+        }
+        let access = scope.setup.keyring.access(&scope.door.project.name);
+        for source in record.app.spec.all_sources() {
+            if let Err(error) = self.fetch(&remote(source, &source.target_revision), &access).await
+                && matches!(error.cause, tiphys_source::Cause::Unavailable(_) | tiphys_source::Cause::TimedOut)
+            {
+                let message = format!("waiting to learn which objects other Applications want: {error}");
+                return Err(Problem::new(Cause::Cluster, message));
+            }
+        }
         Ok(())
     }
 
-    /// Returns whether it answered in time. One that cannot say keeps its last claims, or those in its status.
-    async fn restate(self: &Arc<Self>, other: &Delivery, here: &Scope) -> bool {
+    /// One that cannot say keeps its last claims, or those in its status.
+    async fn restate(self: &Arc<Self>, other: &Delivery, here: &Scope) -> Answer {
         let record = other.record();
         let app = &record.app;
         let scope = self.scope(&record);
@@ -107,26 +161,27 @@ impl Engine {
                 .is_ok_and(|c| c.identity.server == here.identity().server),
         };
         if !is_here || app.metadata.deletion_timestamp.is_some() {
-            return true;
+            return Answer::Given;
         }
-        let answered = match &scope {
-            Ok(scope) => {
-                tokio::time::timeout(PATIENCE, self.current_target(other, app, scope, Reuse::Allowed)).await.is_ok()
-            }
-            Err(_) => true,
+        let asking = async { self.current_target(other, app, &scope?, Reuse::Allowed).await };
+        let answer = match tokio::time::timeout(PATIENCE, asking).await {
+            Err(_) => Answer::Late,
+            Ok(Err(problem)) if problem.cause == Cause::Fetch => Answer::CannotFetch,
+            Ok(_) => Answer::Given,
         };
         if other.stake.lock().site.is_none() {
             let recorded = app.status.resources.iter().filter(|resource| !resource.requires_pruning);
             here.site.claims.stake(other, 0, recorded.map(|resource| (resource.key(), 0)));
         }
-        answered
+        answer
+    }
+
+    fn reads(&self, delivery: &Delivery, url: &str) -> bool {
+        delivery.record().app.spec.all_sources().iter().any(|source| self.repositories.are_same(&source.repo_url, url))
     }
 
     fn share_a_repository(&self, one: &Delivery, other: &Delivery) -> bool {
-        let (one, other) = (one.record(), other.record());
-        let urls =
-            |app: &Application| app.spec.all_sources().iter().map(|source| source.repo_url.clone()).collect::<Vec<_>>();
-        urls(&one.app).iter().any(|a| urls(&other.app).iter().any(|b| self.repositories.are_same(a, b)))
+        other.record().app.spec.all_sources().iter().any(|source| self.reads(one, &source.repo_url))
     }
 
     /// Gives an app of apps a moment to apply the same commit, which may create the Application that takes an object over.
@@ -139,25 +194,20 @@ impl Engine {
                 && app.metadata.deletion_timestamp.is_none()
                 && self.share_a_repository(delivery, other)
         };
-        let catching_up = async {
-            for parent in self.directory.list().into_iter().filter(is_parent) {
-                let record = parent.record();
-                let Ok(scope) = self.scope(&record) else { continue };
-                let Ok(target) = self.current_target(&parent, &record.app, &scope, Reuse::Allowed).await else {
-                    continue;
-                };
-                let children = || target.desired().objects.iter().filter(|wanted| wanted.key.is_application());
-                let is_known = |key: &ObjectKey| {
-                    self.directory.get(&self.directory.name_of(key.namespace(), key.name())).is_some()
-                };
-                let has_caught_up =
-                    |standing: Standing| !standing.synced || children().all(|child| is_known(&child.key));
-                while !self.standing(&parent, &scope, &target).await.is_some_and(has_caught_up) {
-                    tokio::time::sleep(GLANCE).await;
-                }
+
+        for parent in self.directory.list().into_iter().filter(is_parent) {
+            let record = parent.record();
+            let Ok(scope) = self.scope(&record) else { continue };
+            let Ok(target) = self.current_target(&parent, &record.app, &scope, Reuse::Allowed).await else {
+                continue;
+            };
+            let children = || target.desired().objects.iter().filter(|wanted| wanted.key.is_application());
+            let is_known =
+                |key: &ObjectKey| self.directory.get(&self.directory.name_of(key.namespace(), key.name())).is_some();
+            let has_caught_up = |standing: Standing| !standing.synced || children().all(|child| is_known(&child.key));
+            while !self.standing(&parent, &scope, &target).await.is_some_and(has_caught_up) {
+                tokio::time::sleep(GLANCE).await;
             }
-        };
-        // A parent that is stuck must not hold up its children for good.
-        tokio::time::timeout(PATIENCE, catching_up).await.unwrap_or_default();
+        }
     }
 }

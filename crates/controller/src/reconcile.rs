@@ -48,6 +48,8 @@ pub(crate) struct Memory {
     pub crd_written: Option<Instant>,
     /// When a deletion hook that failed may run again.
     pub rehook_at: Option<Instant>,
+    /// The cascade has learned what the latest commit gives to other Applications.
+    pub has_asked_for_heirs: bool,
 }
 
 pub(crate) struct Inspection {

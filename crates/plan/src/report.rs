@@ -8,7 +8,7 @@ use tiphys_model::{
     SourceType, Summary, SyncCode, SyncStatus, Time,
 };
 
-use crate::{Comparison, Consent, Entry, Obstacle, SyncOptions, Verdict};
+use crate::{Comparison, Consent, Entry, Obstacle, Step, SyncOptions, Verdict};
 
 const MOST_NAMED: usize = 5;
 const MOST_CONDITIONS_OF_A_KIND: usize = 20;
@@ -76,6 +76,20 @@ fn set_health(status: &mut ApplicationStatus, health: HealthStatus, now: Time) {
 pub fn resources(status: &mut ApplicationStatus, comparison: &Comparison, options: SyncOptions) {
     status.resources = comparison.entries.iter().filter_map(|entry| resource(entry, options)).collect();
     status.resource_health_source.clear();
+}
+
+/// Lists the hooks that are about to be created, so that a cascade finds them even if no comparison ever succeeds again.
+pub fn coming_hooks(status: &mut ApplicationStatus, steps: &[&Step]) {
+    let listed = |step: &&Step| ResourceStatus {
+        group: step.kind.group.clone(),
+        version: step.kind.version.clone(),
+        kind: step.kind.kind.clone(),
+        namespace: step.key.namespace().into(),
+        name: step.key.name().into(),
+        hook: true,
+        ..ResourceStatus::default()
+    };
+    status.resources.extend(steps.iter().filter(|step| step.is_hook && step.live.is_none()).map(listed));
 }
 
 fn resource(entry: &Entry, options: SyncOptions) -> Option<ResourceStatus> {

@@ -13,7 +13,7 @@ use tiphys_hosted::{Asker, Failure, Namespace};
 use tiphys_model::names::IN_CLUSTER_SERVER;
 use tiphys_model::{Strings, parse_json};
 
-use super::Set;
+use super::{Set, Stored};
 use crate::Engine;
 
 const REQUESTS_AT_ONCE: usize = 8;
@@ -33,6 +33,8 @@ struct Schedule {
 
 #[derive(Default)]
 pub(super) struct Supply {
+    /// With the generation of the set that it is from.
+    recipe: Option<(u64, Result<Arc<Recipe>, String>)>,
     inputs: Inputs,
     schedules: FxHashMap<Need, Schedule>,
     used: Needs,
@@ -53,7 +55,20 @@ impl Supply {
         self.schedules.values().filter_map(|schedule| schedule.due).min()
     }
 
-    pub async fn expansion(&mut self, engine: &Engine, set: &Set, recipe: &Arc<Recipe>) -> Arc<Expansion> {
+    pub fn recipe(&mut self, stored: &Stored) -> Result<Arc<Recipe>, String> {
+        if self.recipe.take_if(|(generation, _)| *generation != stored.generation).is_some() {
+            self.forget();
+        }
+        self.recipe.get_or_insert_with(|| (stored.generation, Recipe::new(&stored.spec).map(Arc::new))).1.clone()
+    }
+
+    pub async fn expansion(
+        &mut self,
+        engine: &Engine,
+        set: &Set,
+        stored: &Stored,
+    ) -> Result<(Arc<Recipe>, Arc<Expansion>), String> {
+        let recipe = self.recipe(stored)?;
         for need in std::mem::take(&mut *set.announced.lock()) {
             if let Some(schedule) = self.schedules.get_mut(&need).filter(|schedule| !schedule.is_limited) {
                 schedule.due = Some(schedule.asked + ANNOUNCEMENT_SPACING);
@@ -61,9 +76,9 @@ impl Supply {
         }
         let mut needs = self.used.clone();
         loop {
-            self.renew(engine, set, recipe, needs).await;
+            self.renew(engine, set, &recipe, needs).await;
             if let Some(expansion) = &self.expansion {
-                return expansion.clone();
+                return Ok((recipe, expansion.clone()));
             }
             match expand(recipe.clone(), self.inputs.clone(), engine.config.most_set_applications).await {
                 Step::Needs(more) => needs = more,
@@ -72,7 +87,7 @@ impl Supply {
                     self.schedules.retain(|need, _| expansion.used.contains_key(need));
                     self.used.clone_from(&expansion.used);
                     *set.followed.lock() = self.used.keys().cloned().collect();
-                    return self.expansion.insert(Arc::new(expansion)).clone();
+                    return Ok((recipe, self.expansion.insert(Arc::new(expansion)).clone()));
                 }
             }
         }

@@ -2,6 +2,7 @@
 
 mod ending;
 mod inputs;
+mod lookahead;
 mod pass;
 mod rolling;
 mod writes;
@@ -71,6 +72,9 @@ struct Set {
     followed: Mutex<FxHashSet<Need>>,
     /// Those of them that a webhook has said may have changed.
     announced: Mutex<FxHashSet<Need>>,
+    supply: tokio::sync::Mutex<inputs::Supply>,
+    /// The count of changes at which its Applications were last seen to be as it wants them.
+    settled: tokio::sync::Mutex<Option<u64>>,
 }
 
 impl Set {
@@ -179,8 +183,15 @@ impl Engine {
                 Some(set) if set.update(stored) => set.wake.notify_one(),
                 Some(_) => {}
                 None => {
-                    let (wake, followed, announced) = Default::default();
-                    let set = Arc::new(Set { stored: watch::Sender::new(stored.clone()), wake, followed, announced });
+                    let (wake, followed, announced, supply, settled) = Default::default();
+                    let set = Arc::new(Set {
+                        stored: watch::Sender::new(stored.clone()),
+                        wake,
+                        followed,
+                        announced,
+                        supply,
+                        settled,
+                    });
                     all.insert(name.clone(), set.clone());
                     let engine = self.clone();
                     let task = async move { engine.while_leading(|| pass::keep(engine.clone(), set.clone())).await };

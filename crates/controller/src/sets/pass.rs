@@ -9,12 +9,11 @@ use futures::FutureExt;
 use rustc_hash::FxHashMap;
 use serde_json::json;
 use tiphys_cluster::Error;
-use tiphys_fleet::decide::{Existing, Namespace, decide};
+use tiphys_fleet::decide::{Decision, Existing, Namespace, decide};
 use tiphys_fleet::status::{self, Stage, Trouble};
-use tiphys_fleet::{Child, Recipe, annotation};
-use tiphys_model::{ApplicationSpec, SetStatus};
+use tiphys_fleet::{Child, Expansion, Recipe, annotation};
+use tiphys_model::{ApplicationSpec, Metadata, SetStatus};
 
-use super::inputs::Supply;
 use super::writes::Setback;
 use super::{Set, Stored};
 use crate::delivery::Record;
@@ -30,8 +29,6 @@ const LONGEST_RETRY: Duration = Duration::from_secs(60);
 
 /// What a set's loop carries from one pass to the next. All of it may be lost.
 pub(super) struct Memory {
-    recipe: Option<(u64, Result<Arc<Recipe>, String>)>,
-    supply: Supply,
     /// The status as it should be. The stored one may lag.
     pub status: SetStatus,
     /// The last status that was written, the version that this made, and when.
@@ -52,7 +49,7 @@ pub(super) struct Pass<'a> {
 pub(super) async fn keep(engine: Arc<Engine>, set: Arc<Set>) {
     let status = set.stored().set.status.clone();
     let withheld = status.resources.iter().filter(|it| it.requires_pruning).map(|it| it.name.clone()).collect();
-    let mut memory = Memory { recipe: None, supply: Supply::default(), status, reported: None, setbacks: 0, withheld };
+    let mut memory = Memory { status, reported: None, setbacks: 0, withheld };
     let (mut setups, mut versions) = (engine.setup.subscribe(), set.stored.subscribe());
     loop {
         setups.mark_unchanged();
@@ -80,6 +77,38 @@ pub(super) fn by_name(records: &[Arc<Record>]) -> Namespace<'_> {
         .iter()
         .map(|record| (record.app.metadata.name.as_str(), Existing { app: &record.app, owners: &record.owners }))
         .collect()
+}
+
+pub(super) fn decision<'a>(
+    engine: &Engine,
+    set: &Metadata,
+    status: &SetStatus,
+    recipe: &Recipe,
+    expansion: &'a Expansion,
+    existing: &Namespace<'a>,
+) -> Decision<'a> {
+    let (setup, mut verdicts) = (engine.setup(), FxHashMap::default());
+    let check = |spec: &ApplicationSpec| {
+        setup.project(&spec.project).and_then(|_| setup.cluster(&spec.destination, &spec.project).map(drop))
+    };
+    decide(set, status, recipe, expansion, existing, |spec| {
+        let key = (&spec.project, &spec.destination.server, &spec.destination.name);
+        verdicts.entry(key).or_insert_with(|| check(spec).map_err(|problem| problem.message)).clone()
+    })
+}
+
+impl Engine {
+    /// The Applications that a set controls, and any others with the names of `children`.
+    pub(super) fn generated(&self, set: &Metadata, children: &[Child]) -> Vec<Arc<Record>> {
+        let all = self.directory.all.read();
+        let is_owned = |record: &Arc<Record>| record.owners.set() == Some(&set.name);
+        let owned = all.values().map(|delivery| delivery.record()).filter(is_owned);
+        let others = children.iter().filter_map(|child| all.get(child.name())).map(|delivery| delivery.record());
+        owned
+            .chain(others.filter(|record| !is_owned(record)))
+            .filter(|record| record.app.metadata.namespace == set.namespace)
+            .collect()
+    }
 }
 
 impl Pass<'_> {
@@ -112,26 +141,21 @@ impl Pass<'_> {
         self.again
     }
 
-    /// The Applications that the set controls, and any others with the names of `children`.
     pub fn records(&self, children: &[Child]) -> Vec<Arc<Record>> {
-        let (metadata, all) = (&self.stored.set.metadata, self.engine.directory.all.read());
-        let is_owned = |record: &Arc<Record>| record.owners.set() == Some(&metadata.name);
-        let owned = all.values().map(|delivery| delivery.record()).filter(is_owned);
-        let others = children.iter().filter_map(|child| all.get(child.name())).map(|delivery| delivery.record());
-        owned
-            .chain(others.filter(|record| !is_owned(record)))
-            .filter(|record| record.app.metadata.namespace == metadata.namespace)
-            .collect()
+        self.engine.generated(&self.stored.set.metadata, children)
     }
 
     async fn maintain(&mut self) -> Result<(), Error> {
         let stored = self.stored.clone();
         let refreshes = stored.set.metadata.annotations.contains_key(annotation::REFRESH);
-        if self.memory.recipe.take_if(|(generation, _)| *generation != stored.generation).is_some() || refreshes {
-            self.memory.supply.forget();
-        }
-        let compile = || (stored.generation, Recipe::new(&stored.spec).map(Arc::new));
-        let outcome = match self.memory.recipe.get_or_insert_with(compile).1.clone() {
+        let recipe = {
+            let mut supply = self.set.supply.lock().await;
+            if refreshes {
+                supply.forget();
+            }
+            supply.recipe(&stored)
+        };
+        let outcome = match recipe {
             Ok(recipe) => self.converge(&recipe).await,
             Err(message) => Err(Setback::Trouble(Trouble { stage: Stage::Generate, message })),
         };
@@ -164,22 +188,19 @@ impl Pass<'_> {
 
     async fn converge(&mut self, recipe: &Arc<Recipe>) -> Result<(), Setback> {
         self.hold_for_ordered_deletion(recipe).await.map_err(|error| self.setback(Stage::Update, error))?;
-        let expansion = self.memory.supply.expansion(self.engine, self.set, recipe).await;
-        self.again = self.again.into_iter().chain(self.memory.supply.next_due()).min();
+        let mut supply = self.set.supply.lock().await;
+        let expanded = supply.expansion(self.engine, self.set, &self.stored).await;
+        self.again = self.again.into_iter().chain(supply.next_due()).min();
+        drop(supply);
+        let (recipe, expansion) =
+            expanded.map_err(|message| Setback::Trouble(Trouble { stage: Stage::Generate, message }))?;
         if let Some(trouble) = Trouble::of_gaps(&expansion.gaps) {
             return Err(Setback::Trouble(trouble));
         }
 
-        let (records, setup) = (self.records(&expansion.children), self.engine.setup());
-        let (existing, mut verdicts) = (by_name(&records), FxHashMap::default());
-        let check = |spec: &ApplicationSpec| {
-            setup.project(&spec.project).and_then(|_| setup.cluster(&spec.destination, &spec.project).map(drop))
-        };
-        let mut decision =
-            decide(&self.stored.set.metadata, &self.memory.status, recipe, &expansion, &existing, |spec| {
-                let key = (&spec.project, &spec.destination.server, &spec.destination.name);
-                verdicts.entry(key).or_insert_with(|| check(spec).map_err(|problem| problem.message)).clone()
-            });
+        let records = self.records(&expansion.children);
+        let (existing, set) = (by_name(&records), &self.stored.set.metadata);
+        let mut decision = decision(self.engine, set, &self.memory.status, &recipe, &expansion, &existing);
         let progress = match &recipe.strategy {
             Some(strategy) => Some(self.roll(strategy, &expansion, &existing, &mut decision).await),
             None => None,

@@ -130,3 +130,21 @@ fn deleting_an_application_in_mid_sync_leaves_no_hook_stuck() {
     case.api.delete(JOB, case.name, "plain").unwrap();
     wait_until("the orphaned hook to go", || case.names(JOB).is_empty());
 }
+
+#[test]
+fn a_hook_that_is_created_while_the_source_is_broken_goes_with_its_application() {
+    let case = Case::start("stray-hook");
+    let gate = job("gate").annotated(HOOK, "PreSync").with(json!({"spec": {"suspend": true}}));
+    case.push("app", &[gate, config_map("plain"), secret("late", json!({})).annotated(HOOK, "PostSync")]);
+    case.declare("app", json!({}));
+    wait_until("the first hook", || case.live(JOB, "gate").is_some());
+    case.repository.remove("app").unwrap();
+    case.publish();
+    case.await_condition("app", "ComparisonError");
+    case.api.patch(JOB, case.name, "gate", &json!({"spec": {"suspend": false}})).unwrap();
+    case.await_application("app", "the sync to end", is_idle);
+    assert_eq!(case.names("v1/Secret"), ["late"]);
+    case.delete_application("app");
+    case.await_gone("app");
+    assert_eq!(case.names("v1/Secret"), [""; 0]);
+}

@@ -199,6 +199,58 @@ fn a_commit_rolls_out_step_by_step_and_the_set_is_deleted_in_reverse() {
 }
 
 #[test]
+fn a_folder_can_be_split_whichever_replica_leads() {
+    let case = Case::prepare("split-set");
+    let (leader, _other) = (case.replica("a", "3600"), case.replica("b", "3600"));
+    let on_edge = case.register_edge(json!({"bearerToken": edge().token}), json!({}));
+    let folders = json!({"repoURL": case.repository.url, "revision": "main", "directories": [{"path": "*"}]});
+    let app = |place: &str, changes| {
+        let mut app = case.application(&format!("{place}-{{{{ .path.basename }}}}"), changes);
+        app["spec"]["source"]["path"] = "{{ .path.path }}".into();
+        let template = json!({"metadata": {"name": app.name()}, "spec": app["spec"]});
+        let spec = json!({"goTemplate": true, "generators": [{"git": folders}], "template": template});
+        case.install(object(SET, place).with(json!({"spec": spec})));
+    };
+    case.push("whole", &[config_map("stays"), config_map("moves")]);
+    app("hub", json!({}));
+    app("edge", on_edge);
+    case.await_holders("cluster", &["a", "b"]);
+    let uids = |folder: &str| {
+        [("hub", case.api), ("edge", &edge().api)].map(|(place, api)| {
+            ["whole", folder].iter().for_each(|folder| _ = case.await_synced(&format!("{place}-{folder}")));
+            api.get(CONFIG_MAP, case.name, "moves").unwrap().unwrap()["metadata"]["uid"].take()
+        })
+    };
+    let before = uids("whole");
+    case.write("whole", &[config_map("stays")]);
+    case.push("part", &[config_map("moves")]);
+    leader.notify(&case.repository).unwrap();
+    assert_eq!(uids("part"), before);
+}
+
+#[test]
+fn a_generated_application_keeps_its_objects_until_git_can_say_who_wants_them() {
+    let case = Case::start("heir-set");
+    case.write("heir", &[config_map("own")]);
+    case.push("parting", &[config_map("moves"), config_map("goes")]);
+    case.declare_set(listing(&["heir", "parting"]), json!({}));
+    ["heir", "parting"].iter().for_each(|folder| _ = case.await_synced(folder));
+    let uid = || case.live(CONFIG_MAP, "moves").unwrap()["metadata"]["uid"].take();
+    let before = uid();
+
+    case.write("heir", &[config_map("own"), config_map("moves")]);
+    case.repository.commit("Move, and tell nobody").unwrap();
+    case.repository.go_down();
+    case.declare_set(listing(&["heir"]), json!({}));
+    case.await_complaint("parting", "waiting to learn which objects other Applications want");
+    assert_eq!(case.config_maps(), ["goes", "moves", "own"]);
+    case.repository.come_back();
+    case.await_gone("parting");
+    case.await_synced("heir");
+    assert_eq!((case.config_maps(), uid()), (vec!["moves".to_owned(), "own".to_owned()], before));
+}
+
+#[test]
 fn a_set_that_may_not_delete_lets_its_applications_go_free() {
     let case = Case::start("parting-set");
     case.push("a", &[config_map("a")]);
