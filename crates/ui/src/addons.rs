@@ -9,12 +9,10 @@ use crate::filter::menu;
 use crate::grid::{Cell, grid};
 use crate::live::part;
 use crate::standing::{Standing, Tone};
-use crate::widgets::{clipped, empty, filters, is_found, nothing_found, table, time};
+use crate::widgets::{MOST_CALLED_OUT, attention, call_out, empty, filters, is_found, nothing_found, table, time};
 use crate::{Page, Query, Section};
 
-const MOST_CALLED_OUT: usize = 5;
 const MOST_OBJECTS: usize = 1000;
-const LONGEST_REASON: usize = 300;
 
 struct Addon<'a> {
     summary: &'a ClusterSummary,
@@ -65,8 +63,9 @@ impl Cell for &Addon<'_> {
     }
 }
 
-/// Clusters in `control_namespace` go by their bare names, as on the other pages.
-pub fn page(summaries: &[&ClusterSummary], control_namespace: &str, query: &Query) -> Page {
+/// `failures` are the names of profiles that fail as a whole, and why. Clusters in `control_namespace` go by their
+/// bare names, as on the other pages.
+pub fn page(summaries: &[ClusterSummary], failures: &[(&str, &str)], control_namespace: &str, query: &Query) -> Page {
     let addons = summaries.iter().map(|summary| {
         let (spec, home) = (&summary.spec, &summary.metadata.namespace);
         let named = |name: &str, is_bare| if is_bare { name.to_owned() } else { format!("{home}/{name}") };
@@ -75,7 +74,7 @@ pub fn page(summaries: &[&ClusterSummary], control_namespace: &str, query: &Quer
     });
     let addons: Vec<_> = addons.collect();
     match query.get("summary") {
-        "" => overview(&addons, query),
+        "" => overview(&addons, failures, query),
         id => match addons.iter().find(|addon| addon.id() == id) {
             Some(addon) => closeup(addon),
             None => crate::failure(
@@ -87,7 +86,7 @@ pub fn page(summaries: &[&ClusterSummary], control_namespace: &str, query: &Quer
     }
 }
 
-fn overview(addons: &[Addon], query: &Query) -> Page {
+fn overview(addons: &[Addon], failures: &[(&str, &str)], query: &Query) -> Page {
     let is_match = |it: &&Addon| {
         ["", it.cluster.as_str()].contains(&query.get("cluster"))
             && is_found(query.get("search"), [&*it.profile, &it.cluster, it.standing().1].into_iter())
@@ -98,13 +97,12 @@ fn overview(addons: &[Addon], query: &Query) -> Page {
     let clusters: BTreeSet<_> = addons.iter().map(|it| it.cluster.as_str()).collect();
     let content = html! {
         header.heading { h1 { "Add-ons" } }
-        (part(html! {
-            section #attention .card.attention aria-label="Needs attention" hidden[urgent.is_empty()] {
-                header { h2 { "Needs attention" } }
-                ul { @for it in urgent.iter().take(MOST_CALLED_OUT) { li {
-                    (it.standing()) a href=(it.href()) { (it.profile) } span.muted { (it.cluster) }
-                    span.reason { (clipped(&it.summary.status.message, LONGEST_REASON)) }
-                } } }
+        (attention(html! {}, html! {
+            @for (name, cause) in failures.iter().take(MOST_CALLED_OUT) {
+                (call_out(Standing(Tone::Failing, "Failed"), &Query::of("search", name).href(), name, "profile", cause))
+            }
+            @for it in urgent.iter().take(MOST_CALLED_OUT) {
+                (call_out(it.standing(), &it.href(), &it.profile, &it.cluster, &it.summary.status.message))
             }
         }))
         section #addons .card {

@@ -2,14 +2,12 @@
 
 use maud::html;
 use rustc_hash::FxHashMap;
-use tiphys_model::{Strings, SyncCode};
+use tiphys_model::{Strings, redact_url};
 
 use crate::live::{digest, part};
 use crate::standing::{Standing, Tally, Tone};
-use crate::widgets::{Pager, ROWS_ON_A_PAGE, clipped, counted, empty, filters, is_found, labels, nothing_found, table};
+use crate::widgets::{Pager, ROWS_ON_A_PAGE, because, counted, empty, filters, is_found, labels, nothing_found, table};
 use crate::{Member, Page, Query, Section, links};
-
-const LONGEST_REASON: usize = 300;
 
 pub struct Cluster {
     pub name: String,
@@ -17,17 +15,13 @@ pub struct Cluster {
     pub labels: Strings,
     /// Of Kubernetes. Empty until it has answered.
     pub version: String,
-    /// `None` if the replica that serves this page has not tried to reach it.
+    /// `None` until it has answered or failed to.
     pub connection: Option<Result<(), String>>,
 }
 
 pub fn page(clusters: &[Cluster], members: &[Member], query: &Query) -> Page {
-    let mut hosted = FxHashMap::<_, (Tally, bool)>::default();
-    for member in members {
-        let (tally, is_compared) = hosted.entry(member.cluster).or_default();
-        tally.add(Standing::of(member.app).0);
-        *is_compared |= member.app.status.sync.status != SyncCode::Unknown;
-    }
+    let mut hosted = FxHashMap::<_, Tally>::default();
+    members.iter().for_each(|member| hosted.entry(member.cluster).or_default().add(Standing::of(member.app).0));
     let of = |cluster: &Cluster| hosted.get(cluster.name.as_str()).copied().unwrap_or_default();
     let is_match = |it: &&Cluster| {
         let labels: Vec<_> = it.labels.iter().map(|(key, value)| format!("{key}={value}")).collect();
@@ -37,17 +31,17 @@ pub fn page(clusters: &[Cluster], members: &[Member], query: &Query) -> Page {
         )
     };
     let mut found: Vec<_> = clusters.iter().filter(is_match).collect();
-    found.sort_by_key(|it| (!matches!(it.connection, Some(Err(_))), !of(it).0.is_urgent(), &it.name));
+    found.sort_by_key(|it| (!matches!(it.connection, Some(Err(_))), !of(it).is_urgent(), &it.name));
     let pager = Pager::new(query, "page", found.len(), ROWS_ON_A_PAGE);
     let row = |it: &Cluster| {
-        let (tally, is_compared) = of(it);
+        let tally = of(it);
         html! {
             tr id={ "r" (digest((&it.name, &it.server))) } {
-                th scope="row" { a href=(links::fleet_where("cluster", &it.name)) { (it.name) } small { (links::without_login(&it.server)) } }
+                th scope="row" { a href=(links::fleet_where("cluster", &it.name)) { (it.name) } small { (redact_url(&it.server)) } }
                 td { @match &it.connection {
-                    Some(Err(cause)) => { (Standing(Tone::Failing, "Unreachable")) small.reason { (clipped(cause, LONGEST_REASON)) } },
-                    None if !is_compared => (Standing(Tone::Unknown, "Not contacted")),
-                    _ => (Standing(Tone::Good, "Connected")),
+                    Some(Err(cause)) => { (Standing(Tone::Failing, "Unreachable")) (because(cause)) },
+                    None => (Standing(Tone::Unknown, "No answer yet")),
+                    Some(Ok(())) => (Standing(Tone::Good, "Connected")),
                 } }
                 td { (it.version) }
                 td { @if tally.total() == 0 { span.muted { "None" } } @else { (tally) } }

@@ -10,11 +10,11 @@ use crate::filter::{self, Filter};
 use crate::grid::{Cell, grid};
 use crate::live::{digest, part};
 use crate::standing::{Standing, Tally, Tone, health, reason};
-use crate::widgets::{Pager, ROWS_ON_A_PAGE, clipped, counted, empty, nothing_found, number, table, time};
+use crate::widgets::{
+    MOST_CALLED_OUT, Pager, ROWS_ON_A_PAGE, attention, because, call_out, counted, empty, nothing_found, number, table,
+    time,
+};
 use crate::{Page, Query, Section, links, rows, sets};
-
-const MOST_CALLED_OUT: usize = 5;
-const LONGEST_REASON: usize = 300;
 
 /// An Application, and where it belongs.
 #[derive(Clone, Copy)]
@@ -90,11 +90,11 @@ pub fn page(members: &[Member], sets: &[&ApplicationSet], query: &Query) -> Page
     let content = html! {
         header.heading { h1 { "Applications" } }
         @if members.is_empty() {
-            (attention(&[], sets, query))
+            (troubles(&[], sets, query))
             .card { (first_steps()) }
         } @else {
             (part(tiles(&tally, state, &first_page)))
-            @if state.is_none() { (attention(&placed, if is_whole { sets } else { &[] }, &first_page)) }
+            @if state.is_none() { (troubles(&placed, if is_whole { sets } else { &[] }, &first_page)) }
             section #fleet .card aria-label="Applications" {
                 .toolbar {
                     (part(filter::form(members, query)))
@@ -154,34 +154,27 @@ fn by_urgency<'a>(placed: &Placed<'a>) -> impl Ord + use<'a> {
     (placed.standing.0.min(Tone::Unknown), Reverse(since), &app.metadata.name, &app.metadata.namespace)
 }
 
-fn attention(placed: &[Placed], sets: &[&ApplicationSet], query: &Query) -> Markup {
+fn troubles(placed: &[Placed], sets: &[&ApplicationSet], query: &Query) -> Markup {
     let mut troubled: Vec<_> = placed.iter().filter(|it| it.standing.0 <= Tone::Drifted).collect();
     troubled.sort_unstable_by_key(|it| by_urgency(it));
     let mut sets: Vec<_> =
         sets.iter().map(|set| (set, sets::standing(set))).filter(|(_, (it, _))| it.0.is_urgent()).collect();
     sets.sort_by_key(|(set, _)| &set.metadata.name);
-    let line = |standing: Standing, href: &str, name: &str, place: &str, reason: &str| {
-        html! { li { (standing) a href=(href) { (name) } span.muted { (place) } span.reason { (clipped(reason, LONGEST_REASON)) } } }
-    };
-    part(html! {
-        section #attention .card.attention aria-label="Needs attention" hidden[troubled.is_empty() && sets.is_empty()] {
-            header {
-                h2 { "Needs attention" }
-                @if sets.len() > MOST_CALLED_OUT { a href="/applicationsets" { "All " (counted(sets.len(), "set")) } }
-                @if troubled.len() > MOST_CALLED_OUT {
-                    a href={ (query.with("view", "list").href()) "#fleet" } { "All " (counted(troubled.len(), "Application")) }
-                }
-            }
-            ul {
-                @for (set, (standing, why)) in sets.iter().take(MOST_CALLED_OUT) {
-                    (line(*standing, &links::set(&set.metadata.name), &set.metadata.name, "set", why))
-                }
-                @for it in troubled.iter().take(MOST_CALLED_OUT) {
-                    (line(it.standing, &it.href(), &it.member.app.metadata.name, it.member.cluster, &reason(it.member.app)))
-                }
-            }
+    let more = html! {
+        @if sets.len() > MOST_CALLED_OUT { a href="/applicationsets" { "All " (counted(sets.len(), "set")) } }
+        @if troubled.len() > MOST_CALLED_OUT {
+            a href={ (query.with("view", "list").href()) "#fleet" } { "All " (counted(troubled.len(), "Application")) }
         }
-    })
+    };
+    let lines = html! {
+        @for (set, (standing, why)) in sets.iter().take(MOST_CALLED_OUT) {
+            (call_out(*standing, &links::set(&set.metadata.name), &set.metadata.name, "set", why))
+        }
+        @for it in troubled.iter().take(MOST_CALLED_OUT) {
+            (call_out(it.standing, &it.href(), &it.member.app.metadata.name, it.member.cluster, &reason(it.member.app)))
+        }
+    };
+    attention(more, lines)
 }
 
 fn list(mut placed: Vec<Placed>, query: &Query) -> Markup {
@@ -193,7 +186,7 @@ fn list(mut placed: Vec<Placed>, query: &Query) -> Markup {
             tr id={ "r" (digest(&href)) } {
                 th scope="row" {
                     a href=(href) { (app.metadata.name) }
-                    @if it.standing.0 != Tone::Good { small.reason { (clipped(&reason(app), LONGEST_REASON)) } }
+                    @if it.standing.0 != Tone::Good { (because(&reason(app))) }
                 }
                 td { (Standing::from(health(app))) }
                 td { (Standing::from(app.status.sync.status)) }

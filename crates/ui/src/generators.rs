@@ -2,9 +2,8 @@
 
 use maud::{Markup, html};
 use serde_json::{Map, Value};
-use tiphys_model::{MatchExpression, ObjectExt};
+use tiphys_model::{MatchExpression, ObjectExt, redact_url};
 
-use crate::links;
 use crate::widgets::{clipped, counted};
 
 const MOST_TERMS: usize = 8;
@@ -70,7 +69,7 @@ fn dimension(generator: &Map<String, Value>, depth: usize) -> Markup {
         "git" => {
             let paths = body["directories"].items().iter().chain(body["files"].items());
             let term = |it: &Value| format!("{}{}", if it["exclude"] == true { "not " } else { "" }, it["path"].text());
-            (links::without_login(body["repoURL"].text()), paths.map(term).collect())
+            (redact_url(body["repoURL"].text()), paths.map(term).collect())
         }
         "plugin" => (plain(&body["configMapRef"]["name"]), Vec::new()),
         "clusterDecisionResource" => (plain(&body["configMapRef"]), selector(&body["labelSelector"])),

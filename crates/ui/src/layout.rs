@@ -42,7 +42,8 @@ impl Page {
         digest(self.content())
     }
 
-    pub fn document(&self, viewer: &str, is_live: bool) -> String {
+    /// `viewer` is `None` for someone who is let in without a login.
+    pub fn document(&self, viewer: Option<&str>, is_live: bool) -> String {
         let body = html! {
             body data-version=[is_live.then(|| self.version())] {
                 a.skip href="#main" { "Skip to content" }
@@ -55,10 +56,12 @@ impl Page {
                     }
                     span #connection role="status" {}
                     (theme_switch())
-                    form.viewer method="post" action="/logout" {
-                        span title=(viewer) { (viewer) }
-                        button.quiet { "Sign out" }
-                    }
+                    @if let Some(name) = viewer {
+                        form.viewer method="post" action="/logout" {
+                            span title=(name) { (name) }
+                            button.quiet { "Sign out" }
+                        }
+                    } @else { a.button href="/login" { "Sign in" } }
                 }
                 (self.main)
             }

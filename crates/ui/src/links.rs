@@ -44,17 +44,6 @@ pub fn external(address: &str, label: Markup) -> Markup {
     }
 }
 
-/// A repository's address without the login that it may hold.
-pub(crate) fn without_login(address: &str) -> String {
-    match Url::parse(address) {
-        Ok(mut url) if url.scheme().starts_with("http") && url.authority().contains('@') => {
-            let _ = (url.set_username(""), url.set_password(None));
-            url.into()
-        }
-        _ => address.to_owned(),
-    }
-}
-
 /// A Git repository on a host whose pages have known addresses.
 struct Hosted {
     home: String,
@@ -156,11 +145,5 @@ mod tests {
             message(text, &source("https://git.acme.test/fleet")).0,
             r#"<code class="place">shop/web.yaml:12:3</code>: bad &lt;indent&gt; near example.com:443"#
         );
-    }
-
-    #[test]
-    fn a_login_in_an_address_is_not_shown() {
-        assert_eq!(without_login("https://me:token@git.test/a.git"), "https://git.test/a.git");
-        assert_eq!(without_login("git@git.test:a.git"), "git@git.test:a.git");
     }
 }

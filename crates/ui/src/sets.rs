@@ -7,13 +7,12 @@ use tiphys_model::{ApplicationSet, IntOrString, Metadata, RolloutStatus, Rollout
 use crate::grid::grid;
 use crate::live::{digest, part};
 use crate::standing::{Standing, Tally, Tone};
-use crate::widgets::{Pager, ROWS_ON_A_PAGE, action, clipped, counted, empty, filters, hidden, is_found};
+use crate::widgets::{Pager, ROWS_ON_A_PAGE, action, because, counted, empty, filters, hidden, is_found};
 use crate::widgets::{nothing_found, notice, number, table};
 use crate::{Member, Page, Query, Section, fleet, generators, links};
 
 const MOST_IN_A_STEP: usize = 8;
 const MOST_HELD: usize = 5000;
-const LONGEST_REASON: usize = 300;
 
 /// The deletions that a guard holds.
 pub struct Held<'a> {
@@ -56,7 +55,7 @@ pub fn all(sets: &[&ApplicationSet], members: &[Member], query: &Query) -> Page 
         let (name, (standing, reason)) = (set.metadata.name.as_str(), standing(set));
         html! {
             tr id={ "r" (digest(name)) } {
-                th scope="row" { a href=(links::set(name)) { (name) } small.reason { (clipped(reason, LONGEST_REASON)) } }
+                th scope="row" { a href=(links::set(name)) { (name) } (because(reason)) }
                 td { (standing) }
                 td { (tallies.get(&Some(name)).copied().unwrap_or_default()) }
                 td { (generators::outline(set.spec.generators.iter().map(|it| &it.0))) }
@@ -96,6 +95,7 @@ pub fn one(set: &ApplicationSet, members: &[Member], held: Option<Held>, query: 
             }
             @if standing.0 == Tone::Failing { (notice(Tone::Failing, "The set is not as generated", html! { p.message { (reason) } })) }
             @if let Some(held) = held { (approval(set, &held)) }
+            @else if standing.0 == Tone::Held { (notice(Tone::Held, "Deletions are held", html! { p.message { (reason) } })) }
         } }))
         section.card {
             header { h2 { "Dimensions" } }

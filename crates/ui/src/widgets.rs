@@ -6,9 +6,12 @@ use maud::{Markup, Render, html};
 use tiphys_model::{Strings, Time};
 
 use crate::Query;
-use crate::standing::Tone;
+use crate::live::part;
+use crate::standing::{Standing, Tone};
 
 pub const ROWS_ON_A_PAGE: usize = 50;
+pub const MOST_CALLED_OUT: usize = 5;
+const LONGEST_REASON: usize = 300;
 
 pub fn number(count: usize) -> String {
     if count < 1000 { count.to_string() } else { format!("{},{:03}", number(count / 1000), count % 1000) }
@@ -42,6 +45,28 @@ pub fn empty(heading: &str, advice: Markup) -> Markup {
 
 pub fn notice(tone: Tone, heading: impl Render, body: Markup) -> Markup {
     html! { div class={ "notice " (tone.class()) } { strong { (heading) } (body) } }
+}
+
+pub fn because(reason: &str) -> Markup {
+    html! { small.reason { (clipped(reason, LONGEST_REASON)) } }
+}
+
+/// `lines` are made by [`call_out`]. Without any, nothing shows.
+pub fn attention(more: Markup, lines: Markup) -> Markup {
+    part(html! {
+        section #attention .card.attention aria-label="Needs attention" hidden[lines.0.is_empty()] {
+            header { h2 { "Needs attention" } (more) }
+            ul { (lines) }
+        }
+    })
+}
+
+pub fn call_out(standing: Standing, href: &str, name: &str, place: &str, reason: &str) -> Markup {
+    html! {
+        li id={ "a" (crate::live::digest(href)) } {
+            (standing) a href=(href) { (name) } span.muted { (place) } span.reason { (clipped(reason, LONGEST_REASON)) }
+        }
+    }
 }
 
 pub fn labels(labels: &Strings) -> Markup {

@@ -7,12 +7,13 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use serde_json::Value;
-use tiphys_testbed::{Cluster, Controller, GitServer, Installation, Repository, Testbed, eventually};
+use tiphys_testbed::{Cluster, Controller, GitServer, Installation, Pods, Repository, Testbed, eventually};
 
 use crate::cargo::tiphys_binary;
+use crate::showcase;
 
-const NAMESPACE: &str = "argocd";
-const APPLICATION: &str = "argoproj.io/v1alpha1/Application";
+pub const NAMESPACE: &str = "argocd";
+pub const APPLICATION: &str = "argoproj.io/v1alpha1/Application";
 const GREETING_FILE: &str = "shop/base/settings.yaml";
 const OLD_GREETING: &str = "Welcome";
 const NEW_GREETING: &str = "Ahoy";
@@ -28,6 +29,7 @@ pub fn run(ending: Ending) -> Result<()> {
     let testbed = Testbed::start(&["hub", "staging", "production"])?;
     let (hub, others) = (&testbed[0], &testbed.clusters()[1..]);
     let _kubelets = testbed.clusters().iter().map(Cluster::start_kubelet).collect::<Result<Vec<_>>>()?;
+    let _pods = testbed.clusters().iter().map(|it| Pods::start(&it.api, "")).collect::<Result<Vec<_>>>()?;
 
     eprintln!("Committing examples/fleet to a local Git repository");
     let git = GitServer::start()?;
@@ -45,6 +47,10 @@ pub fn run(ending: Ending) -> Result<()> {
 
     let mut demo = Demo { hub, repository, installation, controller, shown: BTreeMap::new() };
     demo.await_delivery(&commit)?;
+    eprintln!("\nAdding examples/showcase, for the web UI");
+    let _showcase = showcase::stage(&git, &hub.api, &demo.controller)?;
+    eprintln!("\nOpen {} and sign in as admin, with the password\n", demo.controller.url);
+    eprintln!("  {}", demo.installation.admin_password(&hub.api)?);
     match ending {
         Ending::Verify => demo.verify(others),
         Ending::KeepRunning => {
@@ -77,7 +83,8 @@ impl Demo<'_> {
     /// Prints each Application whose state has changed, and says whether all have arrived at `commit`.
     fn show_changes(&mut self, commit: &str) -> Result<bool> {
         self.controller.process.check_running()?;
-        let applications = self.hub.api.list(APPLICATION, NAMESPACE)?;
+        let mut applications = self.hub.api.list(APPLICATION, NAMESPACE)?;
+        applications.retain(|application| application["spec"]["project"] != showcase::NAME);
         for application in &applications {
             let (name, state) = (text(&application["metadata"]["name"]), describe(&application["status"]));
             if self.shown.insert(name.to_owned(), state.clone()).as_ref() != Some(&state) {

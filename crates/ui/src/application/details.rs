@@ -2,6 +2,7 @@
 
 use maud::{Markup, html};
 use serde_json::json;
+use tiphys_model::redact_url;
 
 use super::{View, source};
 use crate::links;
@@ -11,11 +12,7 @@ pub fn details(view: &View) -> Markup {
     let (app, spec) = (view.member.app, &view.member.app.spec);
     let (summary, options) = (&app.status.summary, &spec.sync_policy.sync_options);
     let mut written = spec.clone();
-    written
-        .source
-        .iter_mut()
-        .chain(&mut written.sources)
-        .for_each(|it| it.repo_url = links::without_login(&it.repo_url));
+    written.source.iter_mut().chain(&mut written.sources).for_each(|it| it.repo_url = redact_url(&it.repo_url));
     html! {
         dl.pairs {
             dt { "Sources" }

@@ -1,12 +1,14 @@
 //! One container's log.
 
 use maud::{Markup, html};
+use tiphys_model::ObjectKey;
 
 use super::tree::Node;
-use crate::widgets::{empty, hidden};
+use crate::widgets::{clipped, empty, hidden};
 use crate::{Query, links};
 
 const MOST_CHOICES: usize = 500;
+const LONGEST_LINE: usize = 4000;
 
 #[derive(Clone, Copy)]
 pub struct Container<'a> {
@@ -30,10 +32,21 @@ impl<'a> Container<'a> {
     pub fn id(&self) -> String {
         format!("{}/{}", links::node(&self.pod.key), self.name)
     }
+
+    /// The Pod, and the container's name.
+    pub fn parse_id(id: &str) -> Option<(ObjectKey, &str)> {
+        let (pod, name) = id.rsplit_once('/')?;
+        Some((links::parse_node(pod).filter(|pod| !pod.name().is_empty())?, name))
+    }
+}
+
+/// As much of a line as a page shows.
+pub fn line(text: &str) -> String {
+    clipped(text, LONGEST_LINE)
 }
 
 /// `log` is the end of the chosen container's log, or why there is none.
-pub fn logs(all: &[Container], chosen: Option<Container>, log: Result<&[String], &str>, query: &Query) -> Markup {
+pub fn logs(all: &[Container], chosen: Option<Container>, log: Result<Vec<String>, String>, query: &Query) -> Markup {
     if all.is_empty() {
         return empty("No Pods", html! { p { "Logs appear here once this Application runs a Pod." } });
     }

@@ -10,7 +10,7 @@ pub mod progress;
 pub mod tree;
 
 use maud::{Markup, html};
-use tiphys_model::{Initiator, ObjectKey, Source, SyncCode};
+use tiphys_model::{Initiator, ObjectKey, Source, SyncCode, redact_url};
 
 pub use self::details::details;
 pub use self::diff::differences;
@@ -92,9 +92,13 @@ impl View<'_> {
         self.href(Query::of("node", links::node(key)))
     }
 
+    pub fn is_syncing(&self) -> bool {
+        standing::running(self.member.app).is_some()
+    }
+
     fn is_idle(&self) -> bool {
         let app = self.member.app;
-        app.operation.is_none() && standing::running(app).is_none() && app.metadata.deletion_timestamp.is_none()
+        app.operation.is_none() && !self.is_syncing() && app.metadata.deletion_timestamp.is_none()
     }
 
     fn can_sync(&self) -> bool {
@@ -102,8 +106,13 @@ impl View<'_> {
     }
 
     /// In place of a tab's content.
-    pub fn unavailable(&self, cause: &str) -> Markup {
-        empty("This cannot be shown now", self.message(cause))
+    pub fn unavailable(&self, cause: &str, query: &Query) -> Markup {
+        empty("This cannot be shown now", html! { (self.message(cause)) (self.retry(query)) })
+    }
+
+    /// Without the script, this is how to wait for a slow cluster.
+    fn retry(&self, query: &Query) -> Markup {
+        html! { a href=(self.href(query.with("wait", true))) { "Try again" } }
     }
 
     pub fn page(&self, tab: Tab, content: Markup) -> Page {
@@ -190,7 +199,7 @@ impl View<'_> {
             ul { @for key in &unapproved { li { (object(key)) } } }
             @if self.rights.approve {
                 (action(&self.href(Query::default()), "approve", "danger", "Approve and delete", hidden("shown", self.approval())))
-            } @else { p { "Someone who may sync this Application has to approve." } }
+            } @else { p { "Someone who may update this Application has to approve." } }
         };
         html! {
             @for it in errors { (notice(Tone::Failing, html! { (it.kind) small { (time(it.last_transition_time)) } }, self.message(&it.message))) }
@@ -209,7 +218,8 @@ impl View<'_> {
 
     /// Stands for the deletions that the page offers to approve.
     pub fn approval(&self) -> String {
-        crate::live::digest(standing::unapproved(self.member.app))
+        let app = self.member.app;
+        crate::live::digest((standing::unapproved(app), standing::running(app).map(|state| state.started_at.0)))
     }
 
     fn tabs(&self, current: Tab) -> Markup {
@@ -233,7 +243,7 @@ fn initiator(who: &Initiator) -> Markup {
 }
 
 fn source(source: &Source) -> Markup {
-    let (address, what) = (links::without_login(&source.repo_url), [&source.chart, &source.path, &source.reference]);
+    let (address, what) = (redact_url(&source.repo_url), [&source.chart, &source.path, &source.reference]);
     html! {
         span.source {
             (what.into_iter().find(|it| !it.is_empty()).map_or(".", String::as_str))

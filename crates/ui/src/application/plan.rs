@@ -49,7 +49,7 @@ pub struct Plan {
 }
 
 /// What the viewer has asked for.
-#[derive(Debug, Hash)]
+#[derive(Debug, Default, Hash)]
 pub struct Choice {
     /// An entry of the history.
     pub rollback: Option<i64>,

@@ -110,12 +110,12 @@ impl<'a> Forest<'a> {
     }
 }
 
-/// `trouble` says why the cluster could not be asked. The objects in the status are drawn all the same.
-pub fn graph(view: &View, nodes: &[Node], trouble: Option<&str>, query: &Query) -> Markup {
+/// `troubles` say what could not be read from the cluster. The objects in the status are drawn all the same.
+pub fn graph(view: &View, nodes: &[Node], troubles: &[String], query: &Query) -> Markup {
     let (app, known) = (view.member.app, known(view, nodes));
     if known.is_empty() {
         let advice = html! { p { "The source renders nothing, or has not been read yet." } };
-        return trouble.map_or_else(|| empty("No resources", advice), |cause| view.unavailable(cause));
+        return troubles.first().map_or_else(|| empty("No resources", advice), |cause| view.unavailable(cause, query));
     }
     let mut forest = Forest { known: &known, owned: BTreeMap::new(), drawn: BTreeSet::new() };
     let mut roots = Vec::new();
@@ -132,7 +132,9 @@ pub fn graph(view: &View, nodes: &[Node], trouble: Option<&str>, query: &Query) 
             (filters(query, "Kind, name or state", &[], html! {}))
             span.muted { (counted(known.len(), "object")) }
         }
-        @if let Some(cause) = trouble { .aside { "Pods and other owned objects are left out: " (view.message(cause)) } }
+        @if !troubles.is_empty() {
+            .aside { "Some objects may be left out. " (view.retry(query)) (view.message(&troubles.join("\n"))) }
+        }
         @if branches.is_empty() { (nothing_found("objects", &view.href(Query::default()))) } @else {
             .scroll.canvas tabindex="0" role="group" aria-label="Resource graph" {
                 ul.graph { li {
@@ -188,9 +190,9 @@ pub struct Closeup<'a> {
     pub key: &'a ObjectKey,
     pub nodes: &'a [Node],
     /// Masked; or why it cannot be read.
-    pub live: Result<&'a Value, String>,
+    pub live: Result<Value, String>,
     pub step: Option<&'a Step>,
-    pub events: Result<&'a [Value], String>,
+    pub events: Result<Vec<Value>, String>,
 }
 
 pub fn closeup(view: &View, it: &Closeup) -> Markup {
@@ -230,7 +232,7 @@ pub fn closeup(view: &View, it: &Closeup) -> Markup {
         }
         header { h2 { "Events" } }
         (part(html! { #events { @match &it.events {
-            Ok([]) => p.aside { "None lately." },
+            Ok(all) if all.is_empty() => p.aside { "None lately." },
             Ok(all) => (events::events(all)),
             Err(cause) => .aside { (view.message(cause)) },
         } } }))

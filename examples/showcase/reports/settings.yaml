@@ -1,0 +1,7 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: reports
+data:
+  schedule: daily
+  format: pdf
