@@ -8,6 +8,7 @@ mod faults;
 mod fuzz;
 mod manifests;
 mod programs;
+mod showcase;
 
 use std::process::ExitCode;
 
