@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 use serde_json::{Value as Json, json};
+use sha2::{Digest, Sha256};
 use tiphys_model::names::{API_VERSION, finalizer};
 use tiphys_model::{Application, ApplicationSpec, Metadata, ObjectExt, SetStatus, Strings};
 use tiphys_plan::report::first_few;
@@ -75,6 +76,10 @@ pub struct Decision<'a> {
     pub refusals: Vec<Refusal>,
     /// Why a guard holds the deletions.
     pub held: Option<String>,
+    /// The Applications whose deletion it holds.
+    pub withheld: Vec<&'a Application>,
+    /// The set carries an approval of the very deletions that are due.
+    pub is_approved: bool,
 }
 
 /// `admits` says whether an Application's project and cluster exist. An expansion with a gap changes nothing.
@@ -115,6 +120,15 @@ pub fn decide<'a>(
     let stays_empty = expansion.refusals.is_empty()
         && !expansion.children.iter().any(|child| is_guarded(&child.wanted.metadata.annotations));
     decision.held = guard(&set.annotations, &guarded(&doomed), guarded(&kept).len(), stays_empty, was_held.is_some());
+    if decision.held.is_some() {
+        decision.withheld = doomed.iter().copied().filter(|app| is_guarded(&app.metadata.annotations)).collect();
+        let (name, token) = (annotation::APPROVE_DELETIONS, approval_for(&decision.withheld));
+        decision.is_approved = set.annotations.get(name) == Some(&token);
+        decision.held = decision.held.map(|reason| format!("{reason}, or {name}: \"{token}\" for just these"));
+    }
+    if decision.is_approved {
+        (decision.held, decision.withheld) = Default::default();
+    }
     // What cannot be created may well be the successor of what would be deleted.
     let is_ours = |name: &str| existing.get(name).is_some_and(|live| live.belongs_to(set));
     if decision.refusals.iter().all(|refusal| is_ours(&refusal.name)) {
@@ -135,6 +149,14 @@ pub fn decide<'a>(
         );
     }
     decision
+}
+
+/// Stands for these very Applications, in any order. One that is created anew under the same name is another.
+pub fn approval_for(doomed: &[&Application]) -> String {
+    let mut identities: Vec<_> =
+        doomed.iter().map(|app| format!("{}/{}", app.metadata.name, app.metadata.uid)).collect();
+    identities.sort();
+    hex::encode(&Sha256::digest(identities.join(","))[..8])
 }
 
 fn change(set: &Metadata, recipe: &Recipe, child: &Child, live: &Existing) -> Result<Option<Json>, String> {

@@ -50,6 +50,8 @@ pub mod annotation {
     pub const REFRESH: &str = "argocd.argoproj.io/application-set-refresh";
     pub const ALLOW_EMPTY: &str = "tiphys.dev/allow-empty";
     pub const ALLOW_MASS_DELETE: &str = "tiphys.dev/allow-mass-delete";
+    /// Releases the held deletions that its value stands for, and is then removed.
+    pub const APPROVE_DELETIONS: &str = "tiphys.dev/approve-deletions";
     /// Marks the previews of a set that also has other Applications, since the deletion guards pass over them.
     pub const PULL_REQUEST: &str = "tiphys.dev/pull-request";
 }

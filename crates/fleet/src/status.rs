@@ -1,5 +1,7 @@
 //! What a set reports.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value as Json, json};
 use tiphys_model::names::GROUP;
 use tiphys_model::{Application, HealthReport, HealthStatus, ResourceStatus, SetCondition, SetStatus, Time};
@@ -128,8 +130,8 @@ pub fn record_outcome(status: &mut SetStatus, trouble: Option<Trouble>, now: Tim
     status.health = HealthReport { status: Some(health), message: message.into(), last_transition_time: None };
 }
 
-/// `owned` is in order of name.
-pub fn record_resources(status: &mut SetStatus, owned: &[&Application]) {
+/// `owned` is in order of name. `withheld` names those whose deletion is held.
+pub fn record_resources(status: &mut SetStatus, owned: &[&Application], withheld: &BTreeSet<String>) {
     let resource = |app: &&Application| ResourceStatus {
         group: GROUP.into(),
         version: "v1alpha1".into(),
@@ -138,9 +140,14 @@ pub fn record_resources(status: &mut SetStatus, owned: &[&Application]) {
         name: app.metadata.name.clone(),
         status: Some(app.status.sync.status),
         health: app.status.health.status.map(|health| HealthReport { status: Some(health), ..HealthReport::default() }),
+        requires_pruning: withheld.contains(&app.metadata.name),
         ..ResourceStatus::default()
     };
-    status.resources = owned.iter().take(MOST_RESOURCES).map(resource).collect();
+    let mut room = MOST_RESOURCES.saturating_sub(withheld.len());
+    let fits = |app: &&&Application| {
+        withheld.contains(&app.metadata.name) || room.checked_sub(1).map(|left| room = left).is_some()
+    };
+    status.resources = owned.iter().filter(fits).take(MOST_RESOURCES).map(resource).collect();
     status.resources_count = owned.len() as i64;
 }
 

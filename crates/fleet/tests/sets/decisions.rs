@@ -193,7 +193,7 @@ fn losing_everything_waits_for_consent() {
     assert!(
         status::held(&hub.status)
             .unwrap()
-            .ends_with("(b). None is deleted until the set has the annotation tiphys.dev/allow-empty: \"true\"")
+            .contains("(b). None is deleted until the set has the annotation tiphys.dev/allow-empty: \"true\"")
     );
     hub.allow("empty");
     assert_eq!(hub.pass(&nothing), "-b");
