@@ -9,7 +9,7 @@ use tiphys_plan::operation;
 use tokio::sync::mpsc;
 
 /// Past this, events are dropped: the status holds the same facts.
-const MOST_WAITING: usize = 8192;
+const MOST_WAITING: usize = 32_768;
 
 pub(crate) struct Event {
     namespace: String,
@@ -61,14 +61,16 @@ fn changes(old: &Application, new: &Application) -> Vec<(&'static str, String, b
             events.push(("OperationCompleted", completion(state, &revision), state.phase != Phase::Succeeded));
         }
     }
-    if before.sync.status != after.sync.status {
+    // That a new Application starts out unsynced and missing is no news.
+    let is_first_sync = before.sync.compared_to.is_none() && new.operation.is_some();
+    if before.sync.status != after.sync.status && !is_first_sync {
         events.push((
             "ResourceUpdated",
             format!("Updated sync status: {} -> {}", before.sync.status, after.sync.status),
             false,
         ));
     }
-    if before.health.status != after.health.status {
+    if before.health.status != after.health.status && !is_first_sync {
         let word = |health: Option<HealthStatus>| health.unwrap_or_default();
         let message = format!("Updated health status: {} -> {}", word(before.health.status), word(after.health.status));
         events.push(("ResourceUpdated", message, false));
@@ -109,7 +111,8 @@ impl Event {
             "apiVersion": API_VERSION, "kind": "Application",
             "namespace": self.namespace, "name": self.name, "uid": self.uid,
         });
-        if let Err(error) = hub.send(&event_call(involved, self.reason, &self.message, self.is_warning, self.at)).await {
+        if let Err(error) = hub.send(&event_call(involved, self.reason, &self.message, self.is_warning, self.at)).await
+        {
             tracing::debug!(%error, "cannot record an event");
         }
     }

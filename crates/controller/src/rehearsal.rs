@@ -75,7 +75,8 @@ impl Engine {
 impl Pass<'_> {
     async fn change(&self, seen: &Inspection, entry: &Entry, outcome: String) -> Change {
         let options = operation::options(&self.ledger.app, None);
-        let Sides { live, desired, refusal } = Sides::of(entry, &self.memory.comparer, &seen.scope, Some(options)).await;
+        let Sides { live, desired, refusal } =
+            Sides::of(entry, &self.memory.comparer, &seen.scope, Some(options)).await;
         let outcome = refusal.map_or(outcome, |refusal| format!("refused: {refusal}"));
         Change { key: entry.key.clone(), outcome, live, desired }
     }

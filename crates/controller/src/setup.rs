@@ -22,6 +22,7 @@ const KNOWN_HOSTS: &str = "argocd-ssh-known-hosts-cm";
 const CERTIFICATES: &str = "argocd-tls-certs-cm";
 const POLICY: &str = "argocd-rbac-cm";
 const SECRET_SETTINGS: &str = "argocd-secret";
+pub const SERVER_CERTIFICATE: &str = "argocd-server-tls";
 
 type SecretData = BTreeMap<String, Vec<u8>>;
 type Index = FxHashMap<String, Vec<usize>>;
@@ -32,6 +33,7 @@ pub(crate) struct Secret {
     kind: String,
     data: SecretData,
     cluster: Option<Cluster>,
+    is_shared: bool,
 }
 
 pub(crate) fn read_secret(object: Value) -> Option<Secret> {
@@ -39,10 +41,13 @@ pub(crate) fn read_secret(object: Value) -> Option<Secret> {
     let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
     let data = object["data"].as_object().into_iter().flatten().filter_map(decode);
     let cluster = (kind == "cluster").then(|| Cluster::from_secret(&object));
-    (!kind.is_empty() || object.name() == SECRET_SETTINGS).then(|| Secret {
+    let is_shared =
+        object["metadata"]["labels"]["app.kubernetes.io/part-of"] == "argocd" || object.name() == SERVER_CERTIFICATE;
+    (!kind.is_empty() || is_shared || object.name() == SECRET_SETTINGS).then(|| Secret {
         kind: kind.into(),
         data: data.collect(),
         cluster,
+        is_shared,
     })
 }
 
@@ -67,6 +72,8 @@ pub struct Setup {
     pub policy: Arc<Strings>,
     /// `argocd-secret`'s data.
     pub secret_settings: Arc<SecretData>,
+    /// The Secrets that settings may refer to, and the server's certificate, by name.
+    pub shared_secrets: Arc<BTreeMap<String, SecretData>>,
     pub keyring: Arc<Keyring>,
     pub webhook_secrets: Arc<WebhookSecrets>,
     pub projects: Arc<BTreeMap<String, (AppProject, Rules)>>,
@@ -113,6 +120,7 @@ impl Setup {
             settings_version: 0,
             policy: Arc::default(),
             secret_settings: Arc::default(),
+            shared_secrets: Arc::default(),
             keyring: Arc::new(Keyring::new(Vec::new(), "", Strings::new())),
             webhook_secrets: Arc::default(),
             projects: Arc::default(),
@@ -192,6 +200,8 @@ impl Setup {
         self.repository_secrets = Arc::new(repositories.collect());
         self.secret_settings =
             Arc::new(secrets.get(SECRET_SETTINGS).map(|secret| secret.data.clone()).unwrap_or_default());
+        let shared = secrets.iter().filter(|(_, secret)| secret.is_shared);
+        self.shared_secrets = Arc::new(shared.map(|(name, secret)| (name.clone(), secret.data.clone())).collect());
         self.webhook_secrets = Arc::new(WebhookSecrets::from_settings(&self.secret_settings));
         self.make_keyring();
     }

@@ -3,6 +3,8 @@
 pub const GROUP: &str = "argoproj.io";
 pub const API_VERSION: &str = "argoproj.io/v1alpha1";
 pub const FIELD_MANAGER: &str = "argocd-controller";
+/// Of what people change through the API. `ignoreDifferences` rules may name it.
+pub const API_FIELD_MANAGER: &str = "argocd-server";
 pub const IN_CLUSTER_SERVER: &str = "https://kubernetes.default.svc";
 pub const IN_CLUSTER_NAME: &str = "in-cluster";
 

@@ -25,7 +25,13 @@ async fn about<T>(url: &str, question: impl Future<Output = Result<T>>) -> Resul
 
 impl Sources {
     /// As fresh as a [`fetch`](Self::fetch).
-    pub async fn commit(&self, url: &str, revision: &str, access: &Access, since: Instant) -> Result<CommitFacts, Error> {
+    pub async fn commit(
+        &self,
+        url: &str,
+        revision: &str,
+        access: &Access,
+        since: Instant,
+    ) -> Result<CommitFacts, Error> {
         about(url, async { self.git.facts(&Address::parse(url)?, revision, &access.toward(url), since).await }).await
     }
 

@@ -2,7 +2,7 @@
 
 use std::process::ExitCode;
 
-use anyhow::{Context, bail, ensure};
+use anyhow::Context;
 use futures::future::join_all;
 use serde_json::{Value, json};
 use tiphys_cluster::Call;
@@ -11,6 +11,7 @@ use tiphys_model::{
     Application, Forcing, Initiator, ObjectExt, Operation, OperationState, Phase, Retry, SelectedResource, SyncRequest,
     SyncStrategy,
 };
+use tiphys_operations::requests;
 
 use super::exit_code;
 use super::show::short;
@@ -69,16 +70,11 @@ fn selected(text: &str) -> Result<SelectedResource, String> {
 
 pub async fn sync(store: &Store, arguments: &Sync) -> anyhow::Result<ExitCode> {
     let request = |app: &Application| {
-        let mut sync = SyncRequest { resources: arguments.resource.clone(), ..SyncRequest::default() };
-        match &arguments.revision[..] {
-            [] => {}
-            given if given.len() != app.spec.all_sources().len() => {
-                bail!("give --revision once for each of its {} sources", app.spec.all_sources().len())
-            }
-            _ if app.spec.automation().is_some() && !arguments.common.dry_run => bail!(AUTOMATED),
-            [one] if app.spec.sources.is_empty() => sync.revision.clone_from(one),
-            many => sync.revisions = many.into(),
+        let mut sync = requests::at_revisions(app, &arguments.revision)?;
+        if !arguments.revision.is_empty() {
+            requests::check_departure(app, arguments.common.dry_run)?;
         }
+        sync.resources.clone_from(&arguments.resource);
         let forcing = Some(Forcing { force: arguments.force });
         sync.sync_strategy = Some(match arguments.no_hooks {
             true => SyncStrategy { apply: forcing, hook: None },
@@ -98,8 +94,6 @@ pub async fn sync(store: &Store, arguments: &Sync) -> anyhow::Result<ExitCode> {
     Ok(exit_code(success))
 }
 
-const AUTOMATED: &str = "automation would undo this at once; turn it off first, or revert the commit";
-
 #[derive(clap::Args)]
 pub struct Rollback {
     /// NAME, or NAMESPACE/NAME
@@ -112,17 +106,8 @@ pub struct Rollback {
 
 pub async fn rollback(store: &Store, arguments: &Rollback) -> anyhow::Result<ExitCode> {
     let request = |app: &Application| {
-        ensure!(app.spec.automation().is_none() || arguments.common.dry_run, AUTOMATED);
-        let mut history = app.status.history.iter();
-        let entry = match arguments.id {
-            Some(id) => {
-                history.find(|entry| entry.id == id).with_context(|| format!("its history has no entry {id}"))?
-            }
-            None => history.nth_back(1).context("its history has no earlier sync")?,
-        };
-        let entry = entry.clone();
-        let (revision, revisions, source, sources) = (entry.revision, entry.revisions, entry.source, entry.sources);
-        Ok((SyncRequest { revision, revisions, source, sources, ..SyncRequest::default() }, Retry::default()))
+        requests::check_departure(app, arguments.common.dry_run)?;
+        Ok((requests::of_history(app, arguments.id)?, Retry::default()))
     };
     operate(store, &arguments.name, &arguments.common, request).await.map(exit_code)
 }
@@ -132,19 +117,14 @@ async fn operate(
     store: &Store,
     name: &str,
     common: &Common,
-    request: impl Fn(&Application) -> anyhow::Result<(SyncRequest, Retry)>,
+    request: impl Fn(&Application) -> tiphys_operations::Result<(SyncRequest, Retry)>,
 ) -> anyhow::Result<bool> {
     let initiated_by = Initiator { username: username(store).await, automated: false };
-    let requested = store.edit(name, |app| {
-        ensure!(app.metadata.deletion_timestamp.is_none(), "it is being deleted");
-        ensure!(
-            app.operation.is_none(),
-            "a sync is already under way; wait for it, or stop it with `tiphys app terminate {name}`"
-        );
-        let (mut sync, retry) = request(app)?;
+    let requested = store.edit(name, |object| {
+        let (mut sync, retry) = request(&requests::read(&object)?)?;
         (sync.prune, sync.dry_run) = (common.prune, common.dry_run);
         let operation = Operation { sync: Some(sync), initiated_by: initiated_by.clone(), retry, info: Vec::new() };
-        Ok(json!({"operation": operation, "status": {"operationState": null}}))
+        requests::begin(object, &operation)
     });
     let requested = requested.await.with_context(|| format!("cannot sync {name}"))?;
     if common.detached {
@@ -209,8 +189,7 @@ pub struct Refresh {
 }
 
 pub async fn refresh(store: &Store, Refresh { name, hard, patience }: &Refresh) -> anyhow::Result<ExitCode> {
-    let kind = if *hard { "hard" } else { "normal" };
-    store.edit(name, |_| Ok(json!({"metadata": {"annotations": {annotation::REFRESH: kind}}}))).await?;
+    store.edit(name, |object| Ok(requests::refresh(object, *hard))).await?;
     let done = store.until(name, patience, |app| match app.metadata.annotations.get(annotation::REFRESH) {
         Some(_) => Err("the refresh; is `tiphys serve` running?".into()),
         None => Ok(app.status.clone()),
@@ -231,14 +210,7 @@ pub struct Terminate {
 }
 
 pub async fn terminate(store: &Store, Terminate { name, patience }: &Terminate) -> anyhow::Result<ExitCode> {
-    let stop = |app: &Application| match &app.status.operation_state {
-        Some(state) if !state.phase.is_final() => {
-            Ok(json!({"status": {"operationState": {"phase": Phase::Terminating}}}))
-        }
-        _ if app.operation.is_some() => Ok(json!({"operation": null})),
-        _ => bail!("{name} has no sync under way"),
-    };
-    store.edit(name, stop).await?;
+    store.edit(name, requests::terminate).await?;
     let is_ending =
         |app: &Application| app.status.operation_state.as_ref().is_some_and(|state| state.phase == Phase::Terminating);
     store.until(name, patience, |app| if is_ending(app) { Err("the sync to stop".into()) } else { Ok(()) }).await?;

@@ -2,15 +2,13 @@
 
 use std::time::Duration;
 
-use anyhow::{Context, anyhow, bail};
-use serde::Deserialize;
-use serde_json::{Value, json};
+use anyhow::{Context, anyhow};
+use serde_json::Value;
 use tiphys_cluster::watch::{self, Event};
 use tiphys_cluster::{Call, Client, encode};
 use tiphys_controller::applications_path;
 use tiphys_model::{Application, parse_json};
-
-const MOST_CONFLICTS: usize = 10;
+use tiphys_operations::{Error, edit, requests};
 
 pub struct Store {
     pub hub: Client,
@@ -25,7 +23,7 @@ pub struct Patience {
 }
 
 pub fn typed(object: &Value) -> anyhow::Result<Application> {
-    Application::deserialize(object).with_context(|| format!("cannot read Application {}", object["metadata"]["name"]))
+    Ok(requests::read(object)?)
 }
 
 impl Store {
@@ -66,23 +64,16 @@ impl Store {
         Ok(objects.into_iter().collect::<Result<_, _>>()?)
     }
 
-    /// Applies the merge patch that `change` makes from the very version that it is given. Returns the result.
+    /// Stores what `change` makes of the very version that it is given. Returns the result.
     pub async fn edit(
         &self,
         name: &str,
-        change: impl Fn(&Application) -> anyhow::Result<Value>,
+        change: impl Fn(Value) -> Result<Value, Error>,
     ) -> anyhow::Result<Application> {
-        for _ in 0..MOST_CONFLICTS {
-            let mut object = self.get(name).await?;
-            let patch = change(&typed(&object)?)?;
-            // Merged here and sent whole, since the server's merge would drop the nulls in a source's Helm values.
-            merge(&mut object, patch);
-            match self.hub.json(&Call::with_body(http::Method::PUT, self.path(name), &object)).await {
-                Err(error) if error.is_conflict() => {}
-                other => return typed(&other?),
-            }
+        match edit(&self.hub, &self.path(name), |object| std::future::ready(change(object))).await {
+            Err(Error::NotFound(_)) => Err(missing(name)),
+            other => typed(&other?),
         }
-        bail!("Application {name} keeps changing; try again")
     }
 
     /// Follows an Application until `check` gives `Ok`. Its `Err` says what is still awaited.
@@ -121,15 +112,4 @@ impl Store {
 
 fn missing(name: &str) -> anyhow::Error {
     anyhow!("there is no Application {name}; `tiphys app list` shows those that exist")
-}
-
-/// Sets the patch's fields. Unlike in a JSON merge patch, a map that is new is taken as it is.
-fn merge(object: &mut Value, patch: Value) {
-    let (Some(target), Value::Object(fields)) = (object.as_object_mut(), &patch) else { return *object = patch };
-    for (name, value) in fields {
-        match value {
-            Value::Null => drop(target.remove(name)),
-            _ => merge(target.entry(name).or_insert(json!(null)), value.clone()),
-        }
-    }
 }
