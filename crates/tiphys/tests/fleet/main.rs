@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, clippy::panic)]
 
 mod addons;
+mod api;
 mod case;
 mod clusters;
 mod commands;
