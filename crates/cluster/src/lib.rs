@@ -10,6 +10,7 @@ mod fence;
 mod live;
 mod page;
 mod registration;
+mod shared;
 mod throttle;
 mod transport;
 pub mod watch;
@@ -18,7 +19,7 @@ pub use client::{Call, Client, encode};
 pub use cluster::Cluster;
 pub use discovery::{Discovery, Resource};
 pub use door::{Clearance, Door, Mode, Withheld};
-pub use error::Error;
+pub use error::{Error, root_cause};
 pub use fence::{Deadline, Fence};
 pub use live::{KindView, Live, Observer};
 #[doc(hidden)]

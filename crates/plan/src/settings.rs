@@ -12,13 +12,12 @@ use crate::{IgnoreRules, Pattern, Tracking};
 const IGNORE_PREFIX: &str = "resource.customizations.ignoreDifferences.";
 
 /// Settings that Tiphys does not implement, by key prefix, and whether going on without them could do harm.
-const UNSUPPORTED: [(&str, &str, bool); 7] = [
+const UNSUPPORTED: [(&str, &str, bool); 6] = [
     ("globalProjects", "global projects: copy their rules into each AppProject", true),
     ("configManagementPlugins", "config management plugins", false),
     ("resource.customizations.actions", "resource actions", false),
     ("kustomize.path.", "other versions of Kustomize", false),
-    ("dex.config", "login", false),
-    ("oidc.config", "login", false),
+    ("dex.config", "run Dex apart, and name it in oidc.config", false),
     ("extension.config", "proxy extensions", false),
 ];
 

@@ -1,5 +1,3 @@
-use std::sync::Arc;
-
 use axum::extract::State;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
@@ -7,9 +5,8 @@ use axum::response::IntoResponse;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::Registry;
-use tiphys_controller::Engine;
 
-pub(crate) async fn scrape(State(engine): State<Arc<Engine>>) -> Result<impl IntoResponse, StatusCode> {
+pub(crate) async fn scrape(State(crate::Server { engine, .. }): State<crate::Server>) -> Result<impl IntoResponse, StatusCode> {
     let applications = Family::<Vec<(&str, String)>, Gauge>::default();
     engine.each_application(|app| {
         let labels = [

@@ -1,13 +1,13 @@
-use std::sync::Arc;
-
 use axum::body::Bytes;
 use axum::extract::{FromRequest, Request, State};
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_LENGTH;
-use tiphys_controller::Engine;
 use tiphys_source::webhook::{self, Error};
 
-pub(crate) async fn receive(State(engine): State<Arc<Engine>>, request: Request, limit: usize) -> (StatusCode, String) {
+use crate::Server;
+
+pub(crate) async fn receive(State(server): State<Server>, request: Request) -> (StatusCode, String) {
+    let (engine, limit) = (&server.engine, server.options.webhook_bytes);
     let too_large = || (StatusCode::PAYLOAD_TOO_LARGE, format!("the body is past the limit of {} MiB\n", limit >> 20));
     let headers = request.headers().clone();
     if headers.get(CONTENT_LENGTH).and_then(|length| length.to_str().ok()?.parse::<usize>().ok()) > Some(limit) {

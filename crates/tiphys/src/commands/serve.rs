@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use tiphys_controller::{Engine, ReplicaOptions};
-use tiphys_server::{Listener, Security};
+use tiphys_server::{Listener, Options, Security};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -80,9 +80,10 @@ async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
     tracing::info!("delivering the Applications of namespace {namespace}; listening on {}", listener.url()?);
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let routes = tiphys_server::routes(engine.clone(), usize::from(arguments.webhook_limit) << 20);
+    let options = Options { webhook_bytes: usize::from(arguments.webhook_limit) << 20, has_tls: listener.has_tls() };
+    let routes = tiphys_server::routes(engine.clone(), options);
     tokio::select! {
-        ended = listener.serve(routes) => ended?,
+        ended = listener.serve(routes, engine.setups()) => ended?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
