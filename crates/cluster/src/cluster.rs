@@ -13,7 +13,7 @@ use tokio_util::task::AbortOnDropHandle;
 
 use crate::discovery::Heard;
 use crate::live::Watched;
-use crate::{Client, Discovery, Error, KindView, Live, Observer, Registration, Resource, watch};
+use crate::{Client, Discovery, Error, KindCount, KindView, Live, Observer, Registration, Resource, watch};
 
 type Discovered = Result<Arc<Discovery>, Error>;
 type Watches = BTreeMap<KindId, Vec<(Arc<Watched>, AbortOnDropHandle<()>)>>;
@@ -30,11 +30,33 @@ pub struct Cluster {
     watches: Mutex<Watches>,
 }
 
+/// What is known of a cluster without asking it.
+pub struct Census {
+    pub version: String,
+    /// `None` until it has been asked something.
+    pub is_connected: Option<bool>,
+    pub kinds: Vec<KindCount>,
+}
+
 impl Cluster {
     /// Makes no request until something is asked of it.
     pub fn new(registration: Arc<Registration>, hub: Client, tracking: Tracking, observer: Arc<dyn Observer>) -> Self {
         let (client, discovery, discovering, watches) = Default::default();
         Self { registration, tracking, hub, observer, client, discovery, discovering, watches }
+    }
+
+    pub fn census(&self) -> Census {
+        let discovery = self.discovery.lock().as_ref().map(|(_, answer)| answer.clone());
+        let (mut answers, mut kinds) = (Vec::new(), Vec::new());
+        for (kind, watches) in self.watches.lock().iter() {
+            let mut count = KindCount { kind: kind.clone(), objects: 0, events: 0 };
+            answers.extend(watches.iter().map(|(watched, _)| watched.count(&mut count)));
+            kinds.push(count);
+        }
+        // One kind may fail by itself, as when its conversion webhook is down.
+        let is_connected = discovery.iter().map(Result::is_ok).chain(answers.into_iter().flatten().max()).min();
+        let version = discovery.and_then(Result::ok).map(|known| known.version.clone()).unwrap_or_default();
+        Census { version, is_connected, kinds }
     }
 
     /// For reading. Writes go through a [`Door`](crate::Door).

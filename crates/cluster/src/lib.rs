@@ -16,12 +16,12 @@ mod transport;
 pub mod watch;
 
 pub use client::{Call, Client, encode};
-pub use cluster::Cluster;
+pub use cluster::{Census, Cluster};
 pub use discovery::{Discovery, Resource};
 pub use door::{Clearance, Door, Mode, Withheld};
 pub use error::{Error, root_cause};
 pub use fence::{Deadline, Fence};
-pub use live::{KindView, Live, Observer};
+pub use live::{KindCount, KindView, Live, Observer};
 #[doc(hidden)]
 pub use page::read_in_pieces;
 pub use registration::{Credentials, ExecPolicy, Registration};

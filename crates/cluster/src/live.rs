@@ -3,12 +3,13 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Deserialize;
 use serde_json::Value;
-use tiphys_model::{ObjectKey, parse_json};
+use tiphys_model::{KindId, ObjectKey, parse_json};
 use tiphys_plan::{Mark, Tracking, digest};
 use tokio::sync::watch::Sender;
 
@@ -113,6 +114,13 @@ struct State {
 }
 
 /// One watch: a kind, in one namespace or in all.
+pub struct KindCount {
+    pub kind: KindId,
+    pub objects: usize,
+    /// Changes since its watches began.
+    pub events: u64,
+}
+
 pub(crate) struct Watched {
     pub resource: Arc<Resource>,
     pub namespace: String,
@@ -120,6 +128,7 @@ pub(crate) struct Watched {
     tracking: Tracking,
     observer: Arc<dyn Observer>,
     state: Mutex<State>,
+    events: AtomicU64,
     /// `None` until the first listing ends.
     standing: Sender<Option<Result<(), Error>>>,
 }
@@ -133,6 +142,7 @@ impl Watched {
             observer,
             users: Mutex::default(),
             state: Mutex::default(),
+            events: AtomicU64::new(0),
             standing: Sender::new(None),
         }
     }
@@ -141,6 +151,14 @@ impl Watched {
     pub async fn ready(&self) -> Result<(), Error> {
         let mut standing = self.standing.subscribe();
         standing.wait_for(Option::is_some).await.ok().and_then(|known| known.clone()).unwrap_or(Ok(()))
+    }
+
+    /// Adds its own to `count`, and says whether the cluster answers it, if that is known.
+    pub fn count(&self, count: &mut KindCount) -> Option<bool> {
+        let table = &self.state.lock().table;
+        count.objects += table.kept.len() + table.others.len();
+        count.events += self.events.load(Ordering::Relaxed);
+        self.standing.borrow().as_ref().map(|standing| !standing.as_ref().is_err_and(Error::is_transient))
     }
 
     pub fn is_gone(&self) -> bool {
@@ -207,6 +225,7 @@ impl Watched {
         let is_news = state.listing.is_none();
         if is_news {
             state.position = version;
+            self.events.fetch_add(1, Ordering::Relaxed);
         }
         let table = state.listing.as_mut().unwrap_or(&mut state.table);
         if version != 0 && table.version(&key).is_some_and(|known| known > version || (present && known == version)) {

@@ -16,6 +16,7 @@ use tokio::sync::{Notify, watch};
 
 use crate::Consignment;
 use crate::claims::Stake;
+use crate::meter::Tally;
 use crate::standing::Standing;
 use crate::target::Prepared;
 
@@ -97,6 +98,7 @@ pub(crate) struct Delivery {
     /// Its desired states: the current one, and that of a running sync.
     pub prepared: Mutex<Vec<Arc<Prepared>>>,
     pub stake: Mutex<Stake>,
+    pub tally: Mutex<Tally>,
     pub standing: Mutex<Option<Standing>>,
     /// The Applications to wake when its standing changes.
     pub dependents: Mutex<Vec<Arc<str>>>,
@@ -118,6 +120,7 @@ impl Delivery {
             remotes,
             prepared,
             stake,
+            tally: Mutex::default(),
             standing,
             dependents,
         }

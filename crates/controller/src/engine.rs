@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
 use tiphys_cluster::{Call, Client, Error, ExecPolicy, Fence, encode};
-use tiphys_model::{Application, ObjectExt, Strings};
+use tiphys_model::{ObjectExt, Strings};
 use tiphys_plan::Pattern;
 use tiphys_render::Renderer;
 use tiphys_source::{Sources, WebhookSecrets};
@@ -22,6 +22,7 @@ use crate::destination::Sites;
 use crate::events::{Event, Events};
 use crate::feed::Feed;
 use crate::lanes::Lanes;
+use crate::meter::Meter;
 use crate::replicas::{Duty, Replica, ReplicaOptions};
 use crate::repositories::Repositories;
 use crate::sets::Sets;
@@ -82,6 +83,7 @@ pub struct Engine {
     pub(crate) addons: Addons,
     pub(crate) events: Events,
     pub(crate) feed: Feed,
+    pub(crate) meter: Meter,
     pub(crate) pace: Pace,
     pub(crate) lanes: Lanes,
     pub(crate) glances: Lanes,
@@ -153,6 +155,7 @@ impl Engine {
             sets: Sets::default(),
             addons: Addons::default(),
             feed: Feed::new(),
+            meter: Meter::default(),
             pace: Pace::new(),
             lanes: Lanes::default(),
             glances: Lanes::default(),
@@ -169,11 +172,6 @@ impl Engine {
     pub fn stop(&self) {
         self.reconcilers.lock().take();
         self.tasks.lock().clear();
-    }
-
-    pub fn each_application(&self, mut visit: impl FnMut(&Application)) {
-        let records = self.directory.list().into_iter().map(|delivery| delivery.record());
-        records.filter(|record| record.consignment.is_none()).for_each(|record| visit(&record.app));
     }
 
     pub fn webhook_secrets(&self) -> Arc<WebhookSecrets> {

@@ -125,6 +125,7 @@ impl Ledger {
                 Ok(reply) => {
                     let saved = read(&reply)?;
                     engine.events.announce(&self.stored.app, &saved.app);
+                    delivery.tally.lock().note(&self.stored.app, &saved.app);
                     engine.update(delivery, saved.clone());
                     (self.app, self.stored) = (saved.app.clone(), saved);
                     return Ok(());
@@ -154,6 +155,8 @@ impl Ledger {
         status.retain(|field, _| before.get(field).is_none() || after.get(field).is_some());
         let changed = after.as_object().into_iter().flatten().filter(|(field, value)| before[field] != **value);
         status.extend(changed.map(|(field, value)| (field.clone(), value.clone())));
+        // Argo CD always writes it, and dashboards look inside without asking whether it is there.
+        status.entry("summary").or_insert_with(|| serde_json::json!({}));
         object["status"] = status.into();
         if old.operation != new.operation {
             object["operation"] = serde_json::to_value(&new.operation).unwrap_or_default();

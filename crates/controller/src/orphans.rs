@@ -17,7 +17,8 @@ use crate::destination::Scope;
 pub(crate) type Strays = tokio::sync::Mutex<BTreeMap<String, (Instant, Arc<Vec<ObjectKey>>)>>;
 
 impl Engine {
-    pub(crate) async fn orphans(&self, scope: &Scope, discovery: &Discovery, namespace: &str) -> Option<Condition> {
+    /// `None` unless the project asks for them.
+    pub(crate) async fn orphans(&self, scope: &Scope, discovery: &Discovery, namespace: &str) -> Option<Vec<String>> {
         let (site, project) = (&scope.site, &scope.door.project);
         if !project.warns_of_orphans() || namespace.is_empty() {
             return None;
@@ -43,10 +44,13 @@ impl Engine {
         let strays = known.get(namespace)?.1.iter();
         let orphans =
             strays.filter(|key| project.counts_as_orphan(scope.identity(), key) && !site.claims.is_wanted(key));
-        let mut orphans: Vec<String> = orphans.map(ToString::to_string).collect();
-        orphans.sort();
-        let message =
-            format!("Application has {} orphaned resources: {}", orphans.len(), report::first_few(&orphans, ", "));
-        (!orphans.is_empty()).then(|| Condition::new(condition::ORPHANED_RESOURCE, message))
+        Some(orphans.map(ToString::to_string).collect())
     }
+}
+
+pub(crate) fn warning(mut orphans: Vec<String>) -> Option<Condition> {
+    orphans.sort();
+    let message =
+        format!("Application has {} orphaned resources: {}", orphans.len(), report::first_few(&orphans, ", "));
+    (!orphans.is_empty()).then(|| Condition::new(condition::ORPHANED_RESOURCE, message))
 }

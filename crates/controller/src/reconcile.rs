@@ -139,6 +139,7 @@ impl<'a> Pass<'a> {
             Ok(()) if self.memory.setbacks == setbacks => self.memory.setbacks = 0,
             Ok(()) => {}
         }
+        self.engine.time_pass(&self.ledger.stored, self.began.elapsed());
         if self.ledger.overtaken { Some(Instant::now()) } else { self.again }
     }
 
@@ -284,8 +285,9 @@ impl<'a> Pass<'a> {
                 let unknown = SyncOptions::parse(spec.sync_policy.sync_options.iter().map(String::as_str)).1;
                 let unknown = unknown.iter().map(|option| format!("sync option {option:?} is not understood"));
                 self.conditions.extend(unknown.map(|message| Condition::new(condition::RENDER, message)));
-                self.conditions
-                    .extend(self.engine.orphans(scope, &target.prepared.discovery, &spec.destination.namespace).await);
+                let orphans = self.engine.orphans(scope, &target.prepared.discovery, &spec.destination.namespace).await;
+                self.delivery.tally.lock().orphans = orphans.as_ref().map(|orphans| orphans.len() as u32);
+                self.conditions.extend(orphans.and_then(crate::orphans::warning));
                 self.keep_hook_finalizers(target.desired());
                 if comparison.entries.iter().any(|entry| entry.obstacle == Some(Obstacle::KindMissing)) {
                     self.again_in(MISSING_KIND_CHECK);

@@ -52,9 +52,8 @@ fn new_token(fields: &Value) -> Result<NewToken, Error> {
     Ok(NewToken { id, lifetime: lifetime.ok_or_else(|| Error::Invalid("expiresIn is a number of seconds".into()))? })
 }
 
-/// Clients read from it which of Argo CD's features they may use.
 async fn version() -> Json<Value> {
-    Json(json!({"Version": concat!("v3.4.3+tiphys.", env!("CARGO_PKG_VERSION"))}))
+    Json(json!({"Version": crate::COMPATIBLE_VERSION}))
 }
 
 async fn settings(State(server): State<Server>, caller: Option<Known>) -> Json<Value> {

@@ -59,7 +59,7 @@ impl Route {
 fn all(webhook_bytes: usize) -> impl Iterator<Item = Route> {
     let machines = [
         Route::get("/healthz", async || "ok\n"),
-        Route::get("/metrics", metrics::scrape),
+        Route::get("/metrics", metrics::scrape_shared),
         Route::post("/api/webhook", webhook::receive).body_limit(webhook_bytes),
     ];
     machines
@@ -85,4 +85,11 @@ pub(crate) fn router(server: Server) -> Router {
     let routes = all(server.options.webhook_bytes).fold(Router::new(), add);
     let routes = routes.fallback(async || Failure::new(Code::NotFound, "Not Found"));
     routes.layer(from_fn(guard::harden)).layer(from_fn(compress::gzip)).with_state(server)
+}
+
+pub(crate) fn metrics_router(server: Server) -> Router {
+    Router::new()
+        .route("/metrics", axum::routing::get(metrics::scrape))
+        .layer(from_fn(compress::gzip))
+        .with_state(server)
 }

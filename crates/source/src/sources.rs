@@ -14,6 +14,7 @@ use crate::error::{Error, Result};
 use crate::git::Git;
 use crate::http::Connections;
 use crate::keyring::Access;
+use crate::meter::{Meter, RequestCounts};
 use crate::options::Options;
 
 /// Fetches and caches. Clones share everything.
@@ -29,12 +30,18 @@ pub(crate) struct Context {
     pub options: Options,
     pub disk: Disk,
     pub connections: Connections,
+    pub meter: Arc<Meter>,
 }
 
 impl Sources {
     pub fn new(options: Options) -> Self {
-        let context = Arc::new(Context { disk: Disk::new(&options), connections: Connections::default(), options });
+        let (connections, meter) = Default::default();
+        let context = Arc::new(Context { disk: Disk::new(&options), connections, meter, options });
         Self { git: Arc::new(Git::new(context.clone())), charts: Arc::new(Charts::new(context.clone())), context }
+    }
+
+    pub fn request_counts(&self) -> RequestCounts {
+        self.context.meter.read()
     }
 
     /// The files that `remote` names, as an unread Snapshot.

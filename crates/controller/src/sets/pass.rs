@@ -53,7 +53,7 @@ pub(super) async fn keep(engine: Arc<Engine>, set: Arc<Set>) {
     let (mut setups, mut versions) = (engine.setup.subscribe(), set.stored.subscribe());
     loop {
         setups.mark_unchanged();
-        let stored = set.stored();
+        let (stored, began) = (set.stored(), Instant::now());
         let pass = Pass { engine: &engine, set: &set, stored: stored.clone(), memory: &mut memory, again: None };
         // Every step can be repeated, so a pass is simply dropped when the set is edited or deleted.
         let again = tokio::select! {
@@ -63,6 +63,7 @@ pub(super) async fn keep(engine: Arc<Engine>, set: Arc<Set>) {
                 Some(Instant::now() + LONGEST_RETRY)
             }),
         };
+        engine.time_set_pass(&stored, began.elapsed());
         tokio::time::sleep(REST + REST_FOR_EACH * memory.status.resources_count as u32).await;
         let pause = again.map_or(Duration::MAX, |moment| moment.saturating_duration_since(Instant::now()));
         tokio::select! {

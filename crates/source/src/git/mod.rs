@@ -100,7 +100,8 @@ impl Git {
                 let transport = Transport::new(address, login, context.clone())?;
                 let mirror =
                     self.mirrors.get_or_make(owner, || Result::<_>::Ok(Mirror::new(context.clone(), owner)))?;
-                Origin::Upstream(Upstream { transport, mirror })
+                let timer = crate::meter::Timer { meter: context.meter.clone(), url: address.to_string() };
+                Origin::Upstream(Upstream { transport, mirror, timer })
             };
             Ok(Arc::new(Repository::new(origin, trees::Reader { owner, folders: self.folders.clone() }, context)))
         })

@@ -103,7 +103,7 @@ impl Repository {
         let mut scope = if had_many_refs { Scope::default() } else { Scope::common() };
         self.in_use.keys().iter().map(String::as_str).chain([revision]).for_each(|revision| scope.admit(revision));
         let refs = match &self.origin {
-            Origin::Upstream(upstream) => upstream.transport.list(&scope).await?,
+            Origin::Upstream(upstream) => upstream.timer.time("ls-remote", upstream.transport.list(&scope)).await?,
             Origin::Local(local) => {
                 let (local, scope) = (local.clone(), scope.clone());
                 blocking(move || local.list(&scope)).await?

@@ -13,6 +13,7 @@ use super::protocol::PackRequest;
 use super::refs::{Refs, Tip, commit_prefix};
 use super::transport::Transport;
 use crate::error::{Cause, Result, blocking};
+use crate::meter::Timer;
 
 /// A commit that no ref names is most often a recent one.
 const SEARCH_DEPTHS: [i32; 2] = [32, i32::MAX];
@@ -20,6 +21,7 @@ const SEARCH_DEPTHS: [i32; 2] = [32, i32::MAX];
 pub(super) struct Upstream {
     pub transport: Transport,
     pub mirror: Arc<Mirror>,
+    pub timer: Timer,
 }
 
 type Found = Option<(Arc<Objects>, ObjectId)>;
@@ -91,7 +93,7 @@ impl Upstream {
 
     async fn download(&self, request: PackRequest, is_unlisted: bool) -> Result<()> {
         let mut spool = self.mirror.spool()?;
-        self.transport.download(&request, is_unlisted, &mut spool).await?;
+        self.timer.time("fetch", self.transport.download(&request, is_unlisted, &mut spool)).await?;
         spool.rewind()?;
         let mirror = self.mirror.clone();
         blocking(move || mirror.add(&mut BufReader::new(spool))).await

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use anyhow::Context;
 use tiphys_controller::{Engine, ReplicaOptions};
-use tiphys_server::{Listener, Options, Security};
+use tiphys_server::{Listener, MetricOptions, Options, Security};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
@@ -16,7 +16,7 @@ use super::hub::{EngineFlags, HubFlags, block_on};
 
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The address for webhooks, /healthz and /metrics
+    /// The address for the web UI, the API, webhooks, /healthz and /metrics
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1:8080")]
     listen: SocketAddr,
     /// Serve plain HTTP on an address other than loopback
@@ -43,18 +43,73 @@ pub struct Arguments {
     /// error, warn, info or debug
     #[arg(long, value_name = "LEVEL", default_value = "info", env = "TIPHYS_LOG")]
     log_level: Level,
+    /// json writes one object on each line
+    #[arg(long, value_name = "FORMAT", default_value = "text", env = "TIPHYS_LOG_FORMAT")]
+    log_format: LogFormat,
+    #[command(flatten)]
+    metrics: MetricFlags,
     #[command(flatten)]
     hub: HubFlags,
     #[command(flatten)]
     engine: EngineFlags,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum LogFormat {
+    Text,
+    Json,
+}
+
+#[derive(clap::Args)]
+struct MetricFlags {
+    /// Serve /metrics on this address alone, in plain HTTP
+    #[arg(long, value_name = "ADDRESS")]
+    metrics_listen: Option<SocketAddr>,
+    /// Labels of Applications, for argocd_app_labels
+    #[arg(long, value_name = "KEYS", value_delimiter = ',')]
+    metrics_application_labels: Vec<String>,
+    /// Types of conditions, for argocd_app_condition
+    #[arg(long, value_name = "TYPES", value_delimiter = ',')]
+    metrics_application_conditions: Vec<String>,
+    /// Labels of ApplicationSets, for argocd_appset_labels
+    #[arg(long, value_name = "KEYS", value_delimiter = ',')]
+    metrics_applicationset_labels: Vec<String>,
+    /// Labels of cluster Secrets, for argocd_cluster_labels
+    #[arg(long, value_name = "KEYS", value_delimiter = ',')]
+    metrics_cluster_labels: Vec<String>,
+}
+
+impl From<MetricFlags> for MetricOptions {
+    fn from(flags: MetricFlags) -> Self {
+        Self {
+            application_labels: flags.metrics_application_labels,
+            application_conditions: flags.metrics_application_conditions,
+            set_labels: flags.metrics_applicationset_labels,
+            cluster_labels: flags.metrics_cluster_labels,
+        }
+    }
+}
+
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     let colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
-    let output = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).with_ansi(colour).with_target(false);
+    let (format, output) = (arguments.log_format, tracing_subscriber::fmt::layer().with_writer(std::io::stderr));
+    let output = match format {
+        LogFormat::Text => output.with_ansi(colour).with_target(false).boxed(),
+        LogFormat::Json => output.with_target(false).json().flatten_event(true).boxed(),
+    };
     // Only our own: the libraries' debug output can hold headers.
     tracing_subscriber::registry().with(output).with(Targets::new().with_target("tiphys", arguments.log_level)).init();
-    block_on(serve(arguments))
+    match block_on(serve(arguments)) {
+        Err(error) if format == LogFormat::Json => {
+            tracing::error!("{error:#}");
+            Ok(ExitCode::FAILURE)
+        }
+        ended => ended,
+    }
+}
+
+async fn listen(address: SocketAddr, security: Security) -> anyhow::Result<Listener> {
+    Listener::bind(address, security).await.with_context(|| format!("cannot listen on {address}"))
 }
 
 async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
@@ -63,8 +118,11 @@ async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
         (None, true) => Security::Plain,
         (None, false) => Security::ByAddress,
     };
-    let address = arguments.listen;
-    let listener = Listener::bind(address, security).await.with_context(|| format!("cannot listen on {address}"))?;
+    let listener = listen(arguments.listen, security).await?;
+    let metrics_listener = match arguments.metrics.metrics_listen {
+        Some(address) => Some(listen(address, Security::Plain).await?),
+        None => None,
+    };
     let namespace = &arguments.hub.namespace;
     let config = arguments.engine.config(namespace, arguments.hub.kubeconfig.clone())?;
     let hub = arguments.hub.client().await?;
@@ -80,10 +138,17 @@ async fn serve(arguments: Arguments) -> anyhow::Result<ExitCode> {
     tracing::info!("delivering the Applications of namespace {namespace}; listening on {}", listener.url()?);
 
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let options = Options { webhook_bytes: usize::from(arguments.webhook_limit) << 20, has_tls: listener.has_tls() };
+    let options = Options {
+        webhook_bytes: usize::from(arguments.webhook_limit) << 20,
+        has_tls: listener.has_tls(),
+        has_metrics_address: metrics_listener.is_some(),
+        metrics: arguments.metrics.into(),
+    };
     let routes = tiphys_server::routes(engine.clone(), options);
+    let metrics = async { Some(metrics_listener?.serve(routes.metrics, engine.setups()).await) };
     tokio::select! {
-        ended = listener.serve(routes, engine.setups()) => ended?,
+        ended = listener.serve(routes.main, engine.setups()) => ended?,
+        Some(ended) = metrics => ended?,
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
     }
