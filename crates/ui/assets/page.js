@@ -4,6 +4,7 @@
 
 const TYPING_PAUSE_MS = 150;
 const RECONNECT_MS = 5000;
+const SECOND_LOOK_MS = 2000;
 const MOST_LOG_LINES = 5000;
 const root = document.documentElement;
 
@@ -43,7 +44,8 @@ function morph(shown, fresh) {
   }
   for (const name of new Set([...shown.getAttributeNames(), ...fresh.getAttributeNames()])) {
     const value = fresh.getAttribute(name);
-    if (name === "open" || value === shown.getAttribute(name)) continue;
+    if (name === "open" || name === "inert" || value === shown.getAttribute(name)) continue;
+    if (name === "value" && shown.matches("[name=shown]")) pause(shown.closest("form"));
     if (value === null) shown.removeAttribute(name);
     else shown.setAttribute(name, value);
   }
@@ -75,6 +77,15 @@ function morph(shown, fresh) {
     next = next.nextSibling;
     spent.remove();
   }
+}
+
+/**
+ * What a button approves has just changed, so a click that was meant for the old must not land.
+ * @param {HTMLFormElement | null} form
+ */
+function pause(form) {
+  form?.setAttribute("inert", "");
+  setTimeout(() => form?.removeAttribute("inert"), SECOND_LOOK_MS);
 }
 
 /**

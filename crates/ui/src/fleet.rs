@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use maud::{Markup, html};
+use rustc_hash::FxHashSet;
 use tiphys_model::{Application, ApplicationSet};
 
 use crate::filter::{self, Filter};
@@ -71,7 +72,7 @@ impl Cell for Placed<'_> {
     }
 
     fn row_detail(&self) -> Markup {
-        html! { @if let Some(set) = self.member.set { a.chip href=(links::set(set)) title="The set that generates it" { (set) } } }
+        html! { @if let Some(set) = self.member.set.filter(|set| *set != self.row) { a.chip href=(links::set(set)) title="The set that generates it" { (set) } } }
     }
 }
 
@@ -79,28 +80,29 @@ pub fn page(members: &[Member], sets: &[&ApplicationSet], query: &Query) -> Page
     let (filter, mut placed) = (Filter::new(query), place(members));
     placed.retain(|it| filter.admits(&it.member));
     let tally: Tally = placed.iter().map(|it| it.standing.0).collect();
-    let is_whole = placed.len() == members.len();
     let state = Tone::ALL.into_iter().find(|tone| tone.class() == query.get("state"));
     placed.retain(|it| state.is_none_or(|tone| it.standing.0 == tone));
+    let is_whole = placed.len() == members.len();
+    let clusters = placed.iter().map(|it| it.member.cluster).collect::<FxHashSet<_>>().len();
     let is_list = query.get("view") == "list";
     let first_page = query.without("page").without("columns");
     let view = |name, label, is_current: bool| {
         html! { a href=(first_page.with("view", name).href()) aria-current=[is_current.then_some("true")] { (label) } }
     };
     let content = html! {
-        header.heading { h1 { "Applications" } }
+        header.heading { h1 { "Applications" } @if !members.is_empty() { (part(filter::form(members, query))) } }
         @if members.is_empty() {
             (troubles(&[], sets, query))
             .card { (first_steps()) }
         } @else {
+            (unlisted_filters(&first_page))
             (part(tiles(&tally, state, &first_page)))
-            @if state.is_none() { (troubles(&placed, if is_whole { sets } else { &[] }, &first_page)) }
+            (troubles(if is_list { &[] } else { &placed }, if is_whole { sets } else { &[] }, &first_page))
             section #fleet .card aria-label="Applications" {
-                .toolbar {
-                    (part(filter::form(members, query)))
+                header {
+                    (part(html! { h2 #count { (counted(placed.len(), "Application")) " on " (counted(clusters, "cluster")) } }))
                     nav.switch aria-label="View" { (view("", "Grid", !is_list)) (view("list", "List", is_list)) }
                 }
-                (unlisted_filters(&first_page))
                 @if placed.is_empty() { (nothing_found("Applications", links::FLEET)) }
                 @else if is_list { (list(placed, query)) }
                 @else { (grid("Service", &placed, query)) }

@@ -4,7 +4,7 @@ use maud::{Markup, html};
 use rustc_hash::FxHashMap;
 use tiphys_model::{ApplicationSet, IntOrString, Metadata, RolloutStatus, RolloutStep};
 
-use crate::grid::grid;
+use crate::grid::{Cell, grid};
 use crate::live::{digest, part};
 use crate::standing::{Standing, Tally, Tone};
 use crate::widgets::{Pager, ROWS_ON_A_PAGE, action, because, counted, empty, filters, hidden, is_found};
@@ -22,7 +22,7 @@ pub struct Held<'a> {
 }
 
 /// How a set stands, and why.
-pub(crate) fn standing(set: &ApplicationSet) -> (Standing, &str) {
+pub(crate) fn standing(set: &ApplicationSet) -> (Standing, String) {
     let holds = |kind| set.status.conditions.iter().find(|it| it.kind == kind && it.status == "True");
     let (held, error) = (holds("DeletionHeld"), holds("ErrorOccurred"));
     match (
@@ -30,12 +30,18 @@ pub(crate) fn standing(set: &ApplicationSet) -> (Standing, &str) {
         error.filter(|error| held.is_none_or(|held| held.message != error.message)),
         holds("RolloutProgressing"),
     ) {
-        (_, Some(error), _) => (Standing(Tone::Failing, "Error"), &error.message),
-        (Some(held), ..) => (Standing(Tone::Held, "Needs approval"), &held.message),
-        _ if set.metadata.deletion_timestamp.is_some() => (Standing(Tone::Busy, "Deleting"), ""),
-        (.., Some(rolling)) => (Standing(Tone::Busy, "Rolling out"), &rolling.message),
-        _ if set.status.conditions.is_empty() => (Standing(Tone::Unknown, "Not generated yet"), ""),
-        _ => (Standing(Tone::Good, "Up to date"), ""),
+        (_, Some(error), _) => (Standing(Tone::Failing, "Error"), error.message.clone()),
+        (Some(held), ..) => {
+            let reason = match set.status.resources.iter().filter(|it| it.requires_pruning).count() {
+                0 => held.message.clone(),
+                count => format!("Its generators no longer yield {}", counted(count, "Application")),
+            };
+            (Standing(Tone::Held, "Needs approval"), reason)
+        }
+        _ if set.metadata.deletion_timestamp.is_some() => (Standing(Tone::Busy, "Deleting"), String::new()),
+        (.., Some(rolling)) => (Standing(Tone::Busy, "Rolling out"), rolling.message.clone()),
+        _ if set.status.conditions.is_empty() => (Standing(Tone::Unknown, "Not generated yet"), String::new()),
+        _ => (Standing(Tone::Good, "Up to date"), String::new()),
     }
 }
 
@@ -55,7 +61,7 @@ pub fn all(sets: &[&ApplicationSet], members: &[Member], query: &Query) -> Page 
         let (name, (standing, reason)) = (set.metadata.name.as_str(), standing(set));
         html! {
             tr id={ "r" (digest(name)) } {
-                th scope="row" { a href=(links::set(name)) { (name) } (because(reason)) }
+                th scope="row" { a href=(links::set(name)) { (name) } (because(&reason)) }
                 td { (standing) }
                 td { (tallies.get(&Some(name)).copied().unwrap_or_default()) }
                 td { (generators::outline(set.spec.generators.iter().map(|it| &it.0))) }
@@ -85,8 +91,9 @@ pub fn all(sets: &[&ApplicationSet], members: &[Member], query: &Query) -> Page 
 /// `members` are the set's own.
 pub fn one(set: &ApplicationSet, members: &[Member], held: Option<Held>, query: &Query) -> Page {
     let (name, (standing, reason)) = (&set.metadata.name, standing(set));
-    let mut placed = fleet::place(members);
-    placed.retain(|it| ["", crate::grid::Cell::cluster(it)].contains(&query.get("cluster")));
+    let members: Vec<_> = members.iter().map(|member| Member { set: None, ..*member }).collect();
+    let mut placed = fleet::place(&members);
+    placed.retain(|it| ["", it.cluster()].contains(&query.get("cluster")));
     let content = html! {
         (part(html! { #summary {
             header.heading {

@@ -131,6 +131,7 @@ pub fn reason(app: &Application) -> String {
             let health = resource.health.as_ref().filter(|health| health.status == Some(wanted))?;
             Some(match health.message.as_str() {
                 "" => format!("{} {} is {wanted}", resource.kind, resource.name),
+                message if message.starts_with(&resource.kind) && message.contains(&resource.name) => message.into(),
                 message => format!("{} {}: {message}", resource.kind, resource.name),
             })
         })

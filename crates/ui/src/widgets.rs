@@ -84,7 +84,7 @@ pub fn table(head: &[&str], rows: Markup) -> Markup {
 /// A button that posts `action`, with whatever else `fields` holds, to `path`.
 pub fn action(path: &str, action: &str, class: &str, label: &str, fields: Markup) -> Markup {
     html! {
-        form method="post" action=(path) {
+        form id={ (action) "-form" } method="post" action=(path) {
             input type="hidden" name="action" value=(action);
             (fields)
             button id=(action) class=(class) { (label) }

@@ -10,7 +10,7 @@ use tiphys_ui::application::plan::{Choice, Plan, Step, Verb, review};
 use tiphys_ui::application::tree::{Node, graph};
 use tiphys_ui::application::{Rights, View, progress};
 use tiphys_ui::live::Shown;
-use tiphys_ui::{Member, Page, Query, assets, fleet};
+use tiphys_ui::{Member, Page, Query, assets, fleet, login};
 
 fn application(name: &str, cluster: &str, status: Value) -> Application {
     let source = json!({"repoURL": "https://git.test/fleet", "path": name});
@@ -116,7 +116,8 @@ fn a_seal_stands_for_one_plan() {
     let (app, mut moved) = (application("a", "lab", json!({})), application("a", "lab", json!({})));
     moved.spec.destination.namespace = "other".into();
     let seal = |app, query: &str, revision: &str, verb| {
-        let plan = Plan { revisions: vec![revision.into()], steps: vec![step("a", Stage::Sync, 0, verb)] };
+        let plan =
+            Plan { revisions: vec![revision.into()], steps: vec![step("a", Stage::Sync, 0, verb)], commit: None };
         plan.seal(&view(app), &Choice::new(&Query::parse(query)).unwrap())
     };
     let seals = [
@@ -135,7 +136,7 @@ fn a_seal_stands_for_one_plan() {
 fn a_refused_plan_has_no_button() {
     let app = application("a", "lab", json!({}));
     let offers = |verb| {
-        let plan = Plan { revisions: Vec::new(), steps: vec![step("a", Stage::Sync, 0, verb)] };
+        let plan = Plan { revisions: Vec::new(), steps: vec![step("a", Stage::Sync, 0, verb)], commit: None };
         review(&view(&app), &plan, &Choice::new(&Query::default()).unwrap(), false).0.contains("<button")
     };
     assert_eq!([Verb::Update, Verb::Refuse].map(offers), [true, false]);
@@ -172,4 +173,39 @@ fn a_graph_is_bounded_and_keeps_what_fails() {
     let html = graph(&view(&app), &nodes, &[], &Query::default()).0;
     assert_eq!(between(&html, "<b>", '<')[..4], ["a", "0", "1", "4999"]);
     assert!(html.contains("4,968 more"), "{html}");
+}
+
+#[test]
+fn the_login_page_offers_the_ways_that_are_on() {
+    let offers = |provider, takes_passwords| {
+        let html = login::page(&login::Login { provider, takes_passwords, ..Default::default() });
+        ["Sign in with Acme &lt;SSO&gt;", "type=\"password\"", "No way to sign in"].map(|text| html.contains(text))
+    };
+    assert_eq!(offers(Some(("Acme <SSO>", "/auth/login")), true), [true, true, false]);
+    assert_eq!(offers(Some(("Acme <SSO>", "/auth/login")), false), [true, false, false]);
+    assert_eq!(offers(None, false), [false, false, true]);
+}
+
+#[test]
+fn an_application_stands_by_the_first_state_that_applies() {
+    let sync = |phase: &str, revision: &str| {
+        let (operation, result) = (json!({"sync": {"prune": true}}), json!({"revision": revision}));
+        json!({"phase": phase, "startedAt": "2026-01-01T00:00:00Z", "operation": operation, "syncResult": result})
+    };
+    let guarded = json!([{"kind": "Secret", "requiresPruning": true, "requiresDeletionConfirmation": true}]);
+    for (more, expected) in [
+        (json!({}), "Healthy"),
+        (json!({"conditions": [{"type": "RenderWarning"}]}), "Healthy"),
+        (json!({"conditions": [{"type": "SyncError"}], "operationState": sync("Running", "b")}), "Error"),
+        (json!({"operationState": sync("Running", "b")}), "Syncing"),
+        (json!({"operationState": sync("Running", "b"), "resources": guarded}), "Needs approval"),
+        (json!({"operationState": sync("Failed", "b")}), "Sync failed"),
+        (json!({"operationState": sync("Failed", "a")}), "Healthy"),
+    ] {
+        let mut status = more.clone();
+        (status["sync"], status["health"]) =
+            (json!({"status": "Synced", "revision": "b"}), json!({"status": "Healthy"}));
+        let page = fleet_page(&[application("a", "lab", status)], "");
+        assert_eq!(between(page.content(), "title=\"a: ", ','), [expected], "{more}");
+    }
 }

@@ -1,19 +1,24 @@
 //! What each tab of an Application needs.
 
+use std::collections::BTreeMap;
+
+use futures::future::join_all;
 use futures::{Stream, TryStreamExt};
 use tiphys_access::Action;
 use tiphys_model::{Health, ObjectKey, SelectedResource};
 use tiphys_operations::{ClusterNames, Error, LogOrder, PlannedStep, Preview, Record, Result, RollbackOrder};
-use tiphys_operations::{SyncOrder, Tree, Verb as Planned};
+use tiphys_operations::{RevisionQuery, SyncOrder, Tree, Verb as Planned};
 use tiphys_ui::application::logs::{self, Container};
 use tiphys_ui::application::plan::{self, Choice, Plan, Step, Verb};
 use tiphys_ui::application::tree::{self, Closeup, Node};
-use tiphys_ui::application::{Rights, Tab, View, details, differences, events, history, progress};
+use tiphys_ui::application::{Commit, Rights, Tab, View, details, differences, events, history, progress};
 use tiphys_ui::{Markup, Page, Query, links};
 
 use super::{Visit, fleet};
 
 pub const LOG_LINES: usize = 500;
+/// Each may take a fetch.
+const MOST_COMMITS: usize = 10;
 
 pub fn view<'a>(visit: &Visit, record: &'a Record, clusters: &'a ClusterNames) -> View<'a> {
     let may = |action| visit.operations.may(&visit.caller, &record.app, action);
@@ -31,14 +36,18 @@ pub async fn page(visit: &Visit) -> Result<Page> {
         Tab::Diff => visit.awaiting(plan(visit, &Choice::default(), &[])).await.map(|it| differences(view, &it)),
         Tab::Plan => {
             let choice = choice(query)?;
-            visit.awaiting(plan(visit, &choice, &[])).await.map(|it| plan::review(view, &it, &choice, false))
+            let described = async {
+                let plan = plan(visit, &choice, &[]).await?;
+                Ok(Plan { commit: commit(visit, &plan.revisions, choice.rollback).await, ..plan })
+            };
+            visit.awaiting(described).await.map(|it| plan::review(view, &it, &choice, false))
         }
         Tab::Progress if view.is_syncing() => {
             let outline = visit.awaiting(operations.outline(caller, target)).await.map(shown_plan);
             Ok(progress::progress(view, &outline.map(|plan| plan.steps).unwrap_or_default()))
         }
         Tab::Progress => Ok(progress::progress(view, &[])),
-        Tab::History => Ok(history::history(view)),
+        Tab::History => Ok(history::history(view, &past_commits(visit, &record).await)),
         Tab::Events => visit.awaiting(operations.events(caller, target)).await.map(|all| events::events(&all)),
         // The stream sends a followed log's lines apart.
         Tab::Logs if visit.is_stream && !query.get("follow").is_empty() => Ok(Markup::default()),
@@ -46,6 +55,21 @@ pub async fn page(visit: &Visit) -> Result<Page> {
         Tab::Details => Ok(details(view)),
     };
     Ok(view.page(tab, content.unwrap_or_else(|cause| view.unavailable(&cause, query))))
+}
+
+async fn commit(visit: &Visit, revisions: &[String], history_id: Option<i64>) -> Option<Commit> {
+    let query = RevisionQuery { revision: revisions.first()?.clone(), source: 0, history_id };
+    let found =
+        visit.awaiting(visit.operations.revision_metadata(&visit.caller, &visit.target(), &query)).await.ok()?;
+    Some(Commit { message: found.message, author: found.author })
+}
+
+async fn past_commits(visit: &Visit, record: &Record) -> BTreeMap<i64, Commit> {
+    let mut asked = Vec::new();
+    for entry in record.app.status.history.iter().rev().take(MOST_COMMITS) {
+        asked.push(async { Some((entry.id, commit(visit, entry.all_revisions(), Some(entry.id)).await?)) });
+    }
+    join_all(asked).await.into_iter().flatten().collect()
 }
 
 pub fn choice(fields: &Query) -> Result<Choice> {
@@ -93,7 +117,7 @@ fn shown_plan(preview: Preview) -> Plan {
         let reason = if is_obvious { String::new() } else { reason };
         Step { key, stage, wave, is_hook, verb, reason, origin, live, desired }
     };
-    Plan { revisions: preview.revisions, steps: preview.steps.into_iter().map(step).collect() }
+    Plan { revisions: preview.revisions, steps: preview.steps.into_iter().map(step).collect(), commit: None }
 }
 
 fn shown_nodes(tree: &Tree) -> Vec<Node> {
@@ -114,7 +138,9 @@ async fn resources(visit: &Visit, view: &View<'_>) -> Markup {
     let tree = visit.awaiting(operations.tree(caller, target)).await;
     let tree = tree.unwrap_or_else(|cause| Tree { nodes: Vec::new(), warnings: vec![cause] });
     let nodes = &shown_nodes(&tree);
-    let Some(key) = &links::parse_node(query.get("node")) else {
+    let own = &view.member.app.metadata;
+    let is_root = |key: &ObjectKey| key.is_application() && key.namespace() == own.namespace && key.name() == own.name;
+    let Some(key) = &links::parse_node(query.get("node")).filter(|key| !is_root(key)) else {
         return tree::graph(view, nodes, &tree.warnings, query);
     };
     let (resource, only) = (key.clone().into(), Choice { only: Some(key.clone()), ..Choice::default() });

@@ -59,7 +59,7 @@ impl Viewer {
         Duration::from_secs(match (self.subject, Tab::asked(&self.visit.query)) {
             (Subject::Application, Tab::Resources) => 3,
             (Subject::Application, Tab::Events | Tab::Logs) | (Subject::Clusters | Subject::Addons, _) => 5,
-            (Subject::Application, _) => 15,
+            (Subject::Application, Tab::Diff | Tab::Progress) => 15,
             _ => 60,
         })
     }

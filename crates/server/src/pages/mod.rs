@@ -35,6 +35,7 @@ pub(crate) fn routes() -> Vec<Route> {
         showing("/applicationsets/{name}", Subject::Set),
         Route::post("/applicationsets/{name}", actions::on_set),
         showing("/clusters", Subject::Clusters),
+        Route::get("/settings/clusters", async || Redirect::to("/clusters")),
         showing("/addons", Subject::Addons),
     ];
     for path in ["/applications/{first}", "/applications/{first}/{second}"] {

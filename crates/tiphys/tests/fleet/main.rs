@@ -4,6 +4,7 @@
 
 mod addons;
 mod api;
+mod browser;
 mod case;
 mod clusters;
 mod commands;

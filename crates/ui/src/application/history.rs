@@ -1,12 +1,15 @@
 //! Past syncs, and the way back to each.
 
+use std::collections::BTreeMap;
+
 use maud::{Markup, html};
 
-use super::{Tab, View, initiator, source};
+use super::{Commit, Tab, View, initiator, source};
 use crate::links;
 use crate::widgets::{duration, empty, table, time};
 
-pub fn history(view: &View) -> Markup {
+/// `commits` are by the entries' ids.
+pub fn history(view: &View, commits: &BTreeMap<i64, Commit>) -> Markup {
     let app = view.member.app;
     if app.status.history.is_empty() {
         return empty(
@@ -20,6 +23,7 @@ pub fn history(view: &View) -> Markup {
             tr id={ "h" (entry.id) } {
                 td.muted { (entry.id) }
                 th scope="row" { (links::revisions(entry.all_sources(), entry.all_revisions())) }
+                td { @if let Some(commit) = commits.get(&entry.id) { (commit) } }
                 td { (time(entry.deployed_at)) small { (initiator(&entry.initiated_by)) } }
                 td { @if let Some(start) = entry.deploy_started_at { (duration(start, entry.deployed_at)) } }
                 td { @for it in entry.all_sources() { div { (source(it)) } } }
@@ -33,7 +37,7 @@ pub fn history(view: &View) -> Markup {
         }
     };
     html! {
-        (table(&["ID", "Revision", "Deployed", "Took", "Source", ""], rows))
+        (table(&["ID", "Revision", "Commit", "Deployed", "Took", "Source", ""], rows))
         @if is_automatic && view.rights.sync {
             p.aside { "Automatic sync would undo a rollback. Revert the commit, or turn automatic sync off first." }
         }

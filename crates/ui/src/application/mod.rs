@@ -20,6 +20,7 @@ use crate::widgets::{action, clipped, counted, empty, hidden, notice, time};
 use crate::{Member, Page, Query, Section, links};
 
 const LONGEST_MESSAGE: usize = 8000;
+const LONGEST_SUBJECT: usize = 200;
 
 /// What the viewer may do. Anything else is not offered.
 #[derive(Clone, Copy)]
@@ -65,6 +66,19 @@ impl Tab {
 
     pub fn query(self) -> Query {
         Query::of("show", TABS.iter().find(|(tab, ..)| *tab == self).map_or("plan", |(_, word, _)| word))
+    }
+}
+
+/// What a revision is, where its source is a Git repository.
+pub struct Commit {
+    pub message: String,
+    pub author: String,
+}
+
+impl maud::Render for Commit {
+    fn render(&self) -> Markup {
+        let name = self.author.split(" <").next().unwrap_or_default();
+        html! { (clipped(self.message.lines().next().unwrap_or_default(), LONGEST_SUBJECT)) small { (clipped(name, LONGEST_SUBJECT)) } }
     }
 }
 
@@ -141,9 +155,11 @@ impl View<'_> {
                 (Standing::of(app))
                 @if tab != Tab::Plan {
                     .actions {
-                        (action(&path, "refresh", "", "Refresh", hidden("show", tab.query().get("show"))))
+                        // It comes and goes, so it must not take the place of another button.
                         @if self.rights.sync && can_stop { (action(&path, "terminate", "danger", "Terminate sync", html! {})) }
+                        (action(&path, "refresh", "", "Refresh", hidden("show", tab.query().get("show"))))
                         @if self.can_sync() { a #plan .button.primary href=(self.href(Tab::Plan.query())) { "Sync…" } }
+                        @else if self.rights.sync { button.primary disabled { "Sync…" } }
                     }
                 }
             }
@@ -154,8 +170,8 @@ impl View<'_> {
         let (app, cluster) = (self.member.app, self.member.cluster);
         let (status, destination) = (&app.status, &app.spec.destination);
         let policy = match app.spec.automation() {
-            Some(_) => "Automatic",
-            None => "Manual",
+            Some(_) => "automatic",
+            None => "manual",
         };
         html! {
             dl.facts.card {
@@ -166,7 +182,7 @@ impl View<'_> {
                 }
                 div {
                     dt { "Sync" }
-                    dd { (Standing::from(status.sync.status)) small { (links::revisions(self.sources(), status.sync.all_revisions())) (policy) } }
+                    dd { (Standing::from(status.sync.status)) small { (links::revisions(self.sources(), status.sync.all_revisions())) @if !status.sync.all_revisions().is_empty() { "· " } (policy) } }
                 }
                 div {
                     dt { "Last sync" }
@@ -239,7 +255,7 @@ impl View<'_> {
 }
 
 fn initiator(who: &Initiator) -> Markup {
-    html! { @if !who.username.is_empty() { "by " (who.username) } @else if who.automated { "automatically" } }
+    html! { @if !who.username.is_empty() { "by " (who.username) } @else if who.automated { "by automation" } }
 }
 
 fn source(source: &Source) -> Markup {

@@ -5,7 +5,7 @@ use serde_json::Value;
 use tiphys_model::{ObjectKey, Stage};
 
 use super::diff::{self, Budget};
-use super::{Tab, View, object};
+use super::{Commit, Tab, View, object};
 use crate::live::{digest, part};
 use crate::standing::Tone;
 use crate::widgets::{action, counted, hidden, notice};
@@ -46,6 +46,8 @@ pub struct Plan {
     pub revisions: Vec<String>,
     /// In the order in which they run.
     pub steps: Vec<Step>,
+    /// Of the first source.
+    pub commit: Option<Commit>,
 }
 
 /// What the viewer has asked for.
@@ -151,6 +153,7 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
                 (verb) @if let Some(key) = &choice.only { " only " (key) } " to " (links::revisions(view.sources(), &plan.revisions))
                 "on " (view.member.cluster)
             }
+            @if let Some(commit) = &plan.commit { p.commit { (commit) } }
             p.totals {
                 @for (class, verb, words) in [("create", Verb::Create, "to create"), ("update", Verb::Update, "to update")] {
                     @let count = plan.count(|step| step.verb == verb && !step.is_hook);
@@ -190,7 +193,7 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
                 @if is_refused { "This would be refused, for the reasons above." }
                 @else if !view.rights.sync { "Your account may not sync this Application." }
                 @else if !view.is_idle() { "A sync or a deletion is under way. Wait until it ends." }
-                @else { "Runs this plan at this revision, whatever is pushed meanwhile." }
+                @else { "Runs this plan, at this revision." }
             }
             a.button href=(view.href(Query::default())) { "Cancel" }
             @if view.can_sync() && !is_refused {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use maud::{Markup, html};
-use tiphys_model::{ObjectKey, OperationState, Phase, ResourceResult, ResourceStatus, ResultCode, Stage};
+use tiphys_model::{HealthStatus, ObjectKey, OperationState, Phase, ResourceResult, ResourceStatus, ResultCode, Stage};
 
 use super::plan::{Step, wave_name};
 use super::{View, initiator, object};
@@ -23,6 +23,7 @@ struct Row {
 
 fn outcome(result: &ResourceResult, live: Option<&ResourceStatus>, is_running: bool) -> (Standing, String) {
     let health = live.and_then(|live| live.health.as_ref());
+    let is_unwell = health.is_some_and(|health| health.status != Some(HealthStatus::Healthy));
     let standing = match (result.status, result.hook_phase) {
         (_, Some(Phase::Failed | Phase::Error)) | (Some(ResultCode::SyncFailed), _) => {
             Standing(Tone::Failing, "Failed")
@@ -32,7 +33,8 @@ fn outcome(result: &ResourceResult, live: Option<&ResourceStatus>, is_running: b
             return (Standing(Tone::Busy, "Deleting"), "Waiting for it to go".into());
         }
         (Some(ResultCode::Pruned), _) => Standing(Tone::Good, "Deleted"),
-        (_, Some(Phase::Running | Phase::Terminating)) if is_running => {
+        // A result may stay Running when its object no longer holds anything up.
+        (_, Some(Phase::Running | Phase::Terminating)) if is_running && (result.hook_type.is_some() || is_unwell) => {
             let goal = if result.hook_type.is_some() { "finish" } else { "become healthy" };
             let words = match health.map(|health| health.message.as_str()) {
                 None | Some("") => format!("Waiting for it to {goal}"),
