@@ -23,8 +23,8 @@ pub use audit::Reason;
 pub use error::{Error, Result};
 pub use registry::{Cluster, ClusterId, ClusterInfo, ClusterNames, Connection, ConnectionStatus, Entry};
 pub use sets::{Held, SetFilter, SetNotice};
-use tiphys_controller::view::Viewer;
 pub use store::{edit, typed};
+use tiphys_controller::view::Viewer;
 pub use tiphys_controller::view::{
     Managed, Manifests, Networking, Node, PlannedStep, Preview, Reference, Removal, Tree, Verb,
 };

@@ -36,7 +36,7 @@ impl Viewer {
     /// `None` unless the object is live and in the tree. An empty `version` is the one that the tree shows.
     pub async fn find(&self, record: &Record, key: &ObjectKey, version: &str) -> Result<Option<Found>, Problem> {
         let visit = Visit::new(&self.engine, record)?;
-        let tree = self.grow(&visit).await?;
+        let tree = self.grow(&visit, Some(key)).await?;
         let Some(Node { id, .. }) = tree.live(key) else { return Ok(None) };
         let version = if version.is_empty() { &id.version } else { version };
         let kind = KindId { group: id.group.clone(), version: version.into(), kind: id.kind.clone() };

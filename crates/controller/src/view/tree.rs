@@ -14,10 +14,11 @@ use crate::{Problem, Record};
 
 impl Viewer {
     pub async fn tree(&self, record: &Record) -> Result<Tree, Problem> {
-        self.grow(&Visit::new(&self.engine, record)?).await
+        self.grow(&Visit::new(&self.engine, record)?, None).await
     }
 
-    pub(super) async fn grow(&self, visit: &Visit<'_>) -> Result<Tree, Problem> {
+    /// It goes no deeper than the object that is `sought`.
+    pub(super) async fn grow(&self, visit: &Visit<'_>, sought: Option<&ObjectKey>) -> Result<Tree, Problem> {
         let (scope, app) = (&visit.scope, visit.app);
         let (discovery, client) = (scope.site.discovery().await?, scope.site.cluster.client().await?);
         let mut by_kind = BTreeMap::<KindId, Vec<&ResourceStatus>>::new();
@@ -48,6 +49,9 @@ impl Viewer {
                 let node = Node::of(object, scope.setup.checks.assess(object));
                 nodes.insert(node.id.key(), node).is_none_or(|earlier| earlier.id.uid.is_empty())
             });
+            if sought.is_some_and(|key| nodes.contains_key(key)) {
+                break;
+            }
             let failed;
             (level, failed) = descent.children(&level).await;
             warnings.extend(failed);

@@ -60,8 +60,10 @@ impl<'a> Visit<'a> {
     /// Renders at revisions no older than those in the status, which another replica may have written.
     pub async fn render_current(&self, sources: &[(Source, String)], options: SyncOptions) -> Result<Target, Problem> {
         let target = self.render(sources, options, Reuse::Allowed).await?;
-        let follows = sources.iter().all(|(source, revision)| source.target_revision == *revision);
-        if !follows || target.revisions == self.app.status.sync.all_revisions() {
+        let sync = &self.app.status.sync;
+        let compared = sync.compared_to.iter().flat_map(|compared| compared.all_sources());
+        let is_alike = compared.map(|it| (it, &it.target_revision)).eq(sources.iter().map(|(it, at)| (it, at)));
+        if !is_alike || sync.all_revisions().is_empty() || target.revisions == sync.all_revisions() {
             return Ok(target);
         }
         self.engine.demand_for(&self.stand_in, self.app, std::time::Instant::now()).await;

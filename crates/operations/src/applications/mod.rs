@@ -17,8 +17,9 @@ pub use resources::ResourceRef;
 use serde_json::Value;
 pub use sync::{RollbackOrder, SyncOrder, Windows};
 use tiphys_access::{Action, Caller, Resource, object_name};
+use tiphys_cluster::Call;
 use tiphys_model::names::annotation::REFRESH;
-use tiphys_model::{Application, LabelSelector};
+use tiphys_model::{Application, LabelSelector, Pattern};
 use tokio::sync::broadcast::error::RecvError;
 pub use write::{Deletion, PatchKind, Writing};
 
@@ -98,6 +99,22 @@ impl Operations {
         })
     }
 
+    /// For a change, which must not start from a version that another replica or `kubectl` has just replaced.
+    async fn reach_latest(&self, caller: &Caller, target: &AppRef, action: Action) -> Result<Arc<Record>> {
+        let namespace = self.home(&target.namespace);
+        if self.is_watched(namespace)
+            && let Ok(path) = store::member(&store::collection("applications", namespace), &target.name)
+            && let Ok(head) = self.engine.hub().send(&Call::get(path).metadata_only()).await
+        {
+            self.engine.stored(&String::from_utf8_lossy(&head)).await;
+        }
+        self.reach(caller, target, action)
+    }
+
+    fn is_watched(&self, namespace: &str) -> bool {
+        namespace == self.namespace() || Pattern::any_matches(&self.engine.config().application_namespaces, namespace)
+    }
+
     fn selection(&self, caller: &Caller, filter: &Filter) -> Result<impl Fn(&Record) -> bool + Send + Sync + use<>> {
         let (labels, this, caller, filter) =
             (selector(&filter.selector)?, self.clone(), caller.clone(), filter.clone());
@@ -132,7 +149,7 @@ impl Operations {
 
     /// Asks for a look at the newest revisions, and does not wait for it.
     pub async fn request_refresh(&self, caller: &Caller, target: &AppRef, hard: bool) -> Result<()> {
-        let record = self.reach(caller, target, Action::Get)?;
+        let record = self.reach_latest(caller, target, Action::Get).await?;
         self.amend(caller, &record, Action::Get, |object, _| Ok(requests::refresh(object, hard))).await.map(drop)
     }
 

@@ -105,7 +105,7 @@ impl Operations {
 
     /// Returns the Application with the operation requested. A revision that its target resolves to counts as the target.
     pub async fn sync(&self, caller: &Caller, target: &AppRef, order: &SyncOrder) -> Result<Value> {
-        let record = self.reach(caller, target, Action::Get)?;
+        let record = self.reach_latest(caller, target, Action::Get).await?;
         let app = &record.app;
         self.require(caller, app, Action::Sync)?;
         let request = order.request(app)?;
@@ -140,7 +140,7 @@ impl Operations {
     }
 
     pub async fn rollback(&self, caller: &Caller, target: &AppRef, order: RollbackOrder) -> Result<Value> {
-        let record = self.reach(caller, target, Action::Sync)?;
+        let record = self.reach_latest(caller, target, Action::Sync).await?;
         requests::check_departure(&record.app, order.dry_run)?;
         let operation = Operation { sync: Some(order.request(&record.app)?), ..Operation::default() };
         self.check_windows(&record.app)?;
@@ -165,7 +165,7 @@ impl Operations {
     }
 
     pub async fn terminate(&self, caller: &Caller, target: &AppRef) -> Result<()> {
-        let record = self.reach(caller, target, Action::Sync)?;
+        let record = self.reach_latest(caller, target, Action::Sync).await?;
         let stored = self.amend(caller, &record, Action::Sync, |object, _| requests::terminate(object)).await?;
         self.audit(caller, &stored, Reason::ResourceUpdated, "terminated running operation").await;
         Ok(())

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use tiphys_access::{Action, Caller};
 use tiphys_controller::{Problem, read_application};
 use tiphys_model::names::finalizer::CASCADE;
-use tiphys_model::{Application, ApplicationSpec, ObjectExt, Pattern, SyncRequest};
+use tiphys_model::{Application, ApplicationSpec, ObjectExt, SyncRequest};
 
 use super::AppRef;
 use crate::{Error, Operations, Reason, Record, Result, requests, store};
@@ -51,16 +51,16 @@ impl Operations {
     pub async fn create_application(&self, caller: &Caller, given: &Value, writing: Writing) -> Result<Value> {
         requests::read(given)?;
         let namespace = self.home(given.namespace());
-        let (object, app) = complete(store::authored("Application", namespace, given))?;
+        let (mut object, app) = complete(store::authored("Application", namespace, given))?;
         self.require(caller, &app, Action::Create)?;
-        if namespace != self.namespace()
-            && !Pattern::any_matches(&self.engine.config().application_namespaces, namespace)
-        {
+        if !self.is_watched(namespace) {
             return Err(Error::Invalid(format!("namespace '{namespace}' is not permitted")));
         }
         let (hub, path) = (self.engine.hub(), Self::path_of(&app)?);
         let Some(existing) = store::find(hub, &path).await? else {
             self.check(&object, &app, writing.validate).await?;
+            // Clients of Argo CD take these parts for granted.
+            object["status"] = json!({"sync": {"status": "Unknown"}, "health": {}, "summary": {}});
             let created = store::create(hub, &store::collection("applications", namespace), &object).await?;
             self.record(caller, &created, Reason::ResourceCreated, "created application").await;
             return Ok(created);
@@ -92,13 +92,13 @@ impl Operations {
         given: &Value,
         validate: bool,
     ) -> Result<Value> {
-        let record = self.reach(caller, target, Action::Update)?;
+        let record = self.reach_latest(caller, target, Action::Update).await?;
         requests::read(given)?;
         self.revise(caller, &record.app, validate, |_| Ok(given.clone())).await
     }
 
     pub async fn update_spec(&self, caller: &Caller, target: &AppRef, spec: &Value, validate: bool) -> Result<Value> {
-        let record = self.reach(caller, target, Action::Update)?;
+        let record = self.reach_latest(caller, target, Action::Update).await?;
         let respecified = |mut stored: Value| {
             stored["spec"] = spec.clone();
             Ok(stored)
@@ -113,7 +113,7 @@ impl Operations {
         kind: PatchKind,
         patch: &Value,
     ) -> Result<Value> {
-        let record = self.reach(caller, target, Action::Get)?;
+        let record = self.reach_latest(caller, target, Action::Get).await?;
         self.require(caller, &record.app, Action::Update)?;
         let patched = |stored: Value| {
             let mut object = stored.clone();
@@ -201,7 +201,7 @@ impl Operations {
     }
 
     pub async fn delete_application(&self, caller: &Caller, target: &AppRef, deletion: Deletion) -> Result<()> {
-        let record = self.reach(caller, target, Action::Get)?;
+        let record = self.reach_latest(caller, target, Action::Get).await?;
         self.require(caller, &record.app, Action::Delete)?;
         let prepared = self.amend(caller, &record, Action::Delete, |mut object, app| {
             let finalizers = finalizers(app, deletion);

@@ -335,10 +335,9 @@ impl Operations {
         let data = cluster.data(old.clone());
         let [before, after] = [&old, &data].map(|data| Registration::from_secret(&cluster.name, data, exec));
         after.credentials.as_ref().map_err(Error::invalid)?;
-        let mut connection = Connection::default();
         if before.credentials != after.credentials || secret.is_none() {
             let probe = async { Some(self.viewer.probe_cluster(&Arc::new(after)).await.map_err(|it| it.message)) };
-            connection = Connection::of(probe).await;
+            let connection = Connection::of(probe).await;
             if connection.status == ConnectionStatus::Failed {
                 return Err(Error::Invalid(format!("cannot connect to the cluster: {}", connection.message)));
             }
@@ -360,7 +359,9 @@ impl Operations {
             it.secret.is_some_and(|(name, now)| name == stored.name() && *now == data) && it.seen == Some(&seen)
         };
         self.await_setup(|setup| Registered::all(setup).any(is_it)).await;
-        Ok(Cluster { name: seen.name.clone(), ..cluster }.shown(connection, 0))
+        let setup = self.engine.setup();
+        let shown = self.show(Registered::all(&setup).filter(|it| is_it(*it)).collect(), false).await.pop();
+        Ok(shown.unwrap_or_else(|| cluster.shown(Connection::default(), 0)))
     }
 
     pub async fn delete_cluster(&self, caller: &Caller, id: &ClusterId) -> Result<()> {

@@ -24,7 +24,7 @@ fn an_application_is_created_changed_and_deleted() {
 
     let forged = json!({"operation": {"sync": {}}, "status": {"resources": [{"kind": "Secret", "name": "other"}]}});
     let created = admin.post("applications", app.clone().with(forged));
-    assert_eq!([&created["operation"], &created["status"]], [&NONE; 2]);
+    assert_eq!([&created["operation"], &created["status"]["resources"]], [&NONE; 2]);
     assert_eq!(admin.post("applications", app.clone())["metadata"]["uid"], admin.get("@app")["metadata"]["uid"]);
     let changed = broken.with(json!({"metadata": {"labels": {"team": null, "tier": "b"}}}));
     admin.fail("POST applications", changed.clone(), (400, "use upsert"));
@@ -49,7 +49,7 @@ fn an_application_is_created_changed_and_deleted() {
     assert_eq!(admin.succeed("PUT", "@app", app.clone())["metadata"]["labels"], json!({"team": "a"}));
 
     admin.post("@app/sync", json!({}));
-    case.await_synced("app");
+    assert_eq!([&created["status"]["summary"], &case.await_synced("app")["status"]["summary"]], [&json!({}); 2]);
     let events = admin.get("@app/events");
     for deed in ["admin created application", "admin updated application spec", "admin initiated sync to"] {
         assert!(messages(&events).iter().any(|message| message.starts_with(deed)), "{deed}: {events}");

@@ -190,23 +190,27 @@ fn older_revisions_can_be_read_without_disturbing_the_loop() {
 
 #[test]
 fn a_replica_answers_for_a_cluster_that_another_delivers_and_then_lets_go_of_its_watches() {
-    // A kind of its own, so that the API server's count of its watches is this test's.
+    // A kind of its own, watched within a namespace, so that the API server's count of such watches is this test's.
     let (mut case, group) = (Case::prepare("api-replica"), "api-replica.example.com");
     edge().api.define(&definition(group)).unwrap();
-    let there = case.register_edge(json!({"bearerToken": edge().token}), json!({}));
+    let there = case.register_edge(json!({"bearerToken": edge().token}), json!({"namespaces": case.name}));
     let _owner = case.replica("owner", "3600");
     case.deliver_with("app", &[object(&format!("{group}/v1/Widget"), "one")], there);
     let watches = || {
         let metrics = edge().api.read_text("/metrics").unwrap();
-        let is_it = |line: &&str| line.starts_with("apiserver_longrunning_requests") && line.contains(group);
+        let is_it = |line: &&str| {
+            ["apiserver_longrunning_requests", group, r#"scope="namespace""#].iter().all(|it| line.contains(it))
+        };
         metrics.lines().filter(is_it).map(|line| line.rsplit_once(' ').unwrap().1.parse::<u32>().unwrap()).sum::<u32>()
     };
     case.serve(&["--replica", "visitor", "--lease", "3600"]);
     let admin = case.api_admin();
-    assert_eq!(kinds(&admin.get("@app/resource-tree")), ["Widget"]);
+    let mut trees = admin.stream("stream/@app/resource-tree");
+    assert_eq!(kinds(&trees.next().unwrap()), ["Widget"]);
     assert_eq!(outline_actions(&admin.post("@app/plan", json!({"prune": true}))), ["Unchanged"]);
-    // The garbage collector's watch and the owner's stay.
-    wait_until("the visitor's watch to end", || watches() <= 2);
+    wait_until("a watch for each replica", || watches() == 2);
+    drop((trees, admin));
+    wait_until("the visitor's watch to end", || watches() == 1);
 }
 
 fn outline_actions(plan: &Value) -> Vec<&str> {

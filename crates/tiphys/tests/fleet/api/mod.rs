@@ -99,10 +99,14 @@ impl Case {
 
     /// Starts the controller with an account that may do what these lines allow, each as `resource, action, object`.
     fn serve_with_tenant(&mut self, settings: Value, rights: &[&str]) -> (User, User) {
+        self.serve_flagged(&[], settings, rights)
+    }
+
+    fn serve_flagged(&mut self, flags: &[&str], settings: Value, rights: &[&str]) -> (User, User) {
         self.settings(json!({"accounts.tenant": "apiKey"}).with(settings));
         let policy: Vec<_> = rights.iter().map(|right| format!("p, tenant, {right}, allow")).collect();
         self.install(object(CONFIG_MAP, "argocd-rbac-cm").with(json!({"data": {"policy.csv": policy.join("\n")}})));
-        self.serve(&[]);
+        self.serve(flags);
         let admin = self.api_admin();
         let token = admin.post("account/tenant/token", json!({}))["token"].as_str().unwrap().into();
         let tenant = User { token, http: admin.http.clone(), url: admin.url.clone(), prefix: admin.prefix.clone() };

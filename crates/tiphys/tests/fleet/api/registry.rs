@@ -21,7 +21,10 @@ fn a_cluster_is_registered_and_its_credentials_stay_where_they_were_meant() {
     let created = admin.post("clusters", cluster.clone());
     assert_eq!(
         (&created["connectionState"]["status"], &created["serverVersion"]),
-        (&json!("Successful"), &edge().api.read_text("/version").map(|it| parsed(&json!(it))["gitVersion"].take()).unwrap())
+        (
+            &json!("Successful"),
+            &edge().api.read_text("/version").map(|it| parsed(&json!(it))["gitVersion"].take()).unwrap()
+        )
     );
     admin.post("clusters", cluster.clone());
     admin.fail("POST clusters", cluster.clone().with(json!({"name": "other"})), (400, "use upsert"));
@@ -97,4 +100,39 @@ fn a_repository_is_tested_and_its_credentials_stay_where_they_were_meant() {
     assert_eq!(items(&admin.get("repositories")["items"]).len(), 1);
     assert!(case.api.get("v1/Secret", case.control(), "declared").unwrap().is_some());
     admin.fail(&format!("GET repositories/{}", escaped("oci://registry.example.com/charts")), NONE, (403, ""));
+}
+
+#[test]
+fn a_chart_repository_is_tested_and_describes_its_charts() {
+    let (case, scratch) = (Case::start("api-charts"), tiphys_testbed::Scratch::new().unwrap());
+    let chart = "{apiVersion: v2, name: shop, version: 1.2.0, description: Sells, maintainers: [{name: Team, email: team@example.com}]}";
+    std::fs::create_dir(scratch.path().join("shop")).unwrap();
+    std::fs::write(scratch.path().join("shop/Chart.yaml"), chart).unwrap();
+    let archive = std::process::Command::new("tar")
+        .args(["czf", "-", "shop"])
+        .current_dir(scratch.path())
+        .output()
+        .unwrap()
+        .stdout;
+    let index = "{apiVersion: v1, entries: {shop: [{name: shop, version: 1.2.0, urls: [shop.tgz]}]}}";
+    let site = axum::Router::new()
+        .route("/charts/index.yaml", axum::routing::get(index))
+        .route("/charts/shop.tgz", axum::routing::get(archive));
+    let runtime = tokio::runtime::Runtime::new().unwrap();
+    let listener = runtime.block_on(tokio::net::TcpListener::bind("127.0.0.1:0")).unwrap();
+    let url = format!("http://{}/charts", listener.local_addr().unwrap());
+    runtime.spawn(axum::serve(listener, site).into_future());
+
+    let admin = case.api_admin();
+    admin.fail("POST repositories", json!({"repo": format!("{url}-absent"), "type": "helm"}), (400, "index.yaml"));
+    assert_eq!(
+        admin.post("repositories", json!({"repo": url, "type": "helm"}))["connectionState"]["status"],
+        "Successful"
+    );
+    let source = json!({"repoURL": url, "chart": "shop", "targetRevision": "1.x", "path": null});
+    admin.post("applications", case.application("app", json!({"source": source, "syncPolicy": null})));
+    let details = admin.get("@app/revisions/1.2.0/chartdetails");
+    assert_eq!(details, json!({"description": "Sells", "home": "", "maintainers": ["Team <team@example.com>"]}));
+    admin.fail("GET @app/revisions/1.2.0/metadata", NONE, (400, "not a Git repository"));
+    assert_eq!(admin.post("@app/sync", json!({"dryRun": true}))["operation"]["sync"]["revision"], "1.2.0");
 }

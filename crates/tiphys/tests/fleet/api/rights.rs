@@ -1,6 +1,9 @@
 //! What a caller without rights cannot see or do, and projects.
 
+use tiphys_testbed::Testbed;
+
 use super::*;
+use crate::case::{define_kinds, edge};
 
 #[test]
 fn another_projects_application_looks_like_one_that_does_not_exist() {
@@ -130,4 +133,52 @@ fn a_project_is_validated_keeps_its_tokens_and_outlives_its_applications() {
     admin.delete("@app?cascade=false");
     admin.delete("projects/shop");
     admin.fail("GET projects/shop", NONE, (404, "not found"));
+}
+
+#[test]
+fn an_application_in_another_namespace_has_rights_of_its_own() {
+    let (mut case, home) = (Case::prepare("api-homes"), "api-homes-team");
+    case.api.create_namespace(home).unwrap();
+    case.project("default", json!({"sourceNamespaces": [home]}));
+    case.push("app", &[config_map("settings")]);
+    let rights = ["applications, *, default/api-homes-team/*"];
+    let (admin, tenant) = case.serve_flagged(&["--application-namespaces", home], json!({}), &rights);
+    let namesake = case.application("app", json!({"syncPolicy": null, "source": {"path": "other"}}));
+    admin.post("applications?validate=false", namesake);
+    tenant.post("applications", case.application("app", by_hand()).within(home));
+    tenant.fail("POST @app/sync", json!({}), (403, "permission denied"));
+    tenant.post("@app/sync", json!({"appNamespace": home}));
+    let tree = format!("@app/resource-tree?appNamespace={home}");
+    wait_until("its object", || tenant.get(&tree)["nodes"][0]["uid"].is_string());
+    assert_eq!([tenant.names("applications").len(), admin.names("applications").len()], [1, 2]);
+    admin.fail(&format!("GET applications/{home}_api-homes-app"), NONE, (403, "permission denied"));
+    tenant.delete(&format!("@app?appNamespace={home}"));
+    wait_until("the cascade", || case.config_maps().is_empty() && admin.names("applications").len() == 1);
+}
+
+#[test]
+fn add_ons_are_shown_only_for_the_clusters_that_one_may_see() {
+    // On the shared hub, other controllers would tidy these summaries away.
+    static HUB: std::sync::LazyLock<Testbed> = std::sync::LazyLock::new(|| Testbed::start(&["api-addons"]).unwrap());
+    define_kinds(&HUB[0]);
+    let mut case = Case::prepare_on(&HUB[0], "api-addons");
+    case.register_edge(json!({"bearerToken": edge().token}), json!({}));
+    for (profile, kind, cluster) in
+        [("visible", "ArgoCd", "edge"), ("private", "ArgoCd", "in-cluster"), ("namesake", "Sveltos", "edge")]
+    {
+        let spec = json!({
+            "profileKind": "ClusterProfile", "profileName": format!("{profile}-profile"),
+            "clusterType": kind, "clusterNamespace": case.control(), "clusterName": cluster,
+        });
+        let summary =
+            object("config.projectsveltos.io/v1beta1/ClusterSummary", profile).labelled("tiphys.dev/addon", "true");
+        case.install(summary.with(json!({"spec": spec})));
+    }
+    let (admin, tenant) = case.serve_flagged(&["--no-addons"], json!({}), &[&format!("clusters, get, {}", edge().url)]);
+    let shown = |user: &User| {
+        let page =
+            user.http.get(format!("{}/addons", user.url)).bearer_auth(&user.token).send().unwrap().text().unwrap();
+        ["visible", "private", "namesake"].map(|profile| page.contains(&format!("{profile}-profile")))
+    };
+    assert_eq!([shown(&admin), shown(&tenant)], [[true; 3], [true, false, false]]);
 }
