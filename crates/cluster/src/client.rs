@@ -1,5 +1,6 @@
 //! Requests to one API server, as JSON bytes.
 
+use std::convert::Infallible;
 use std::fmt::Display;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tokio::sync::{Mutex, Semaphore};
 
 use crate::error::root_cause;
+use crate::shared::Shared;
 use crate::throttle::{Throttle, Turn};
 use crate::transport::{Pool, Purpose, Transport};
 use crate::{Error, Fence};
@@ -99,6 +101,14 @@ pub struct Client {
 struct Server {
     config: kube::Config,
     transport: Mutex<Option<Arc<Transport>>>,
+    /// For all clients but those that are [apart](Client::apart).
+    throttle: Arc<Throttle>,
+}
+
+impl Server {
+    fn new(config: kube::Config) -> Self {
+        Self { config, transport: Mutex::default(), throttle: Throttle::new() }
+    }
 }
 
 /// A response whose body is still to come.
@@ -113,8 +123,18 @@ pub(crate) type Tagged = (Bytes, Option<HeaderValue>);
 
 impl Client {
     pub fn new(config: kube::Config) -> Self {
-        let server = Arc::new(Server { config, transport: Mutex::default() });
-        Self { server, throttle: Throttle::new(), fence: Fence::default() }
+        Self::of(Arc::new(Server::new(config)))
+    }
+
+    /// As a clone of any client that is still in use and was made from the same `origin`, which must decide `config`.
+    pub(crate) fn shared(origin: &[u8], config: kube::Config) -> Self {
+        static SERVERS: Shared<Server> = Shared::new();
+        let Ok(server) = SERVERS.get_or_make(origin, || Ok::<_, Infallible>(Server::new(config)));
+        Self::of(server)
+    }
+
+    fn of(server: Arc<Server>) -> Self {
+        Self { throttle: server.throttle.clone(), server, fence: Fence::default() }
     }
 
     /// Over the same connections, but its requests wait for no others: not for their turns, nor for their pauses.
@@ -223,11 +243,12 @@ impl Client {
         asked: Instant,
     ) -> Result<(Arc<Transport>, Arc<Pool>, Response<Incoming>), Error> {
         let transport = self.transport().await?;
+        let probe = transport.await_contact(asked).await.map_err(|cause| self.unreachable(cause))?;
         if !self.fence.is_open() {
             return Err(Error::Fenced);
         }
         let pool = transport.pool(purpose, self.throttle.running());
-        let response = self.in_time(transport.send(&pool, request(call)?, asked)).await?;
+        let response = self.in_time(transport.send(&pool, request(call)?, probe)).await?;
         Ok((transport, pool, response))
     }
 

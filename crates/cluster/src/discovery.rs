@@ -1,15 +1,14 @@
 //! Which kinds a cluster serves.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::{Arc, Weak};
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use http::HeaderValue;
-use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
 use serde_json::Value;
-use sha2::{Digest, Sha256};
 use tiphys_model::{KindId, ObjectExt, ObjectKey};
 
+use crate::shared::Shared;
 use crate::{Call, Client, Error, encode};
 
 const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
@@ -64,24 +63,13 @@ impl Catalogue {
         path: &str,
         heard: &mut (Option<HeaderValue>, Arc<Self>),
     ) -> Result<Arc<Self>, Error> {
+        // The clusters of a fleet are mostly alike, so each distinct answer is parsed and kept once.
+        static CATALOGUES: Shared<Catalogue> = Shared::new();
         let call = Call::get(path.into()).accepting(AGGREGATED);
         if let Some((body, tag)) = client.if_changed(call, heard.0.clone()).await? {
-            *heard = (tag, Self::shared(&body)?);
+            *heard = (tag, CATALOGUES.get_or_make(&body, || Self::parse(&body))?);
         }
         Ok(heard.1.clone())
-    }
-
-    /// The clusters of a fleet are mostly alike, so each distinct answer is parsed and kept once.
-    fn shared(body: &[u8]) -> Result<Arc<Self>, Error> {
-        static IN_USE: Mutex<BTreeMap<[u8; 32], Weak<Catalogue>>> = Mutex::new(BTreeMap::new());
-        let digest: [u8; 32] = Sha256::digest(body).into();
-        if let Some(known) = IN_USE.lock().get(&digest).and_then(Weak::upgrade) {
-            return Ok(known);
-        }
-        let (catalogue, mut in_use) = (Arc::new(Self::parse(body)?), IN_USE.lock());
-        in_use.retain(|_, other| other.strong_count() > 0);
-        in_use.insert(digest, Arc::downgrade(&catalogue));
-        Ok(catalogue)
     }
 
     fn parse(body: &[u8]) -> Result<Self, Error> {

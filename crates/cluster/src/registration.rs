@@ -77,13 +77,14 @@ impl Registration {
         }
     }
 
-    /// Makes no request yet.
+    /// Makes no request yet. Equal Secrets share connections, and the limit on concurrent requests.
     pub async fn connect(&self, hub: &Client) -> Result<Client, Error> {
         let refused = |cause| Error::Refused(format!("the Secret of cluster {}: {cause}", self.identity.server));
         match self.credentials.as_ref().map_err(|cause| Error::Refused(cause.clone()))? {
             Credentials::Hub => Ok(hub.clone()),
             Credentials::Kubeconfig(kubeconfig) => {
-                config(kubeconfig, hub.config()).await.map(Client::new).map_err(refused)
+                let origin = format!("{} {} {kubeconfig}", hub.config().cluster_url, self.identity.project);
+                Ok(Client::shared(origin.as_bytes(), config(kubeconfig, hub.config()).await.map_err(refused)?))
             }
         }
     }

@@ -36,6 +36,9 @@ pub(crate) type Outgoing = Request<Full<Bytes>>;
 type Dispatch = BoxCloneSyncService<Outgoing, Response<Incoming>, BoxError>;
 pub(crate) type Pool = hyper_util::client::legacy::Client<Connector, Full<Bytes>>;
 
+/// Held by the one request that finds out whether the server is there.
+type Probe<'a> = Option<tokio::sync::MutexGuard<'a, ()>>;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Request,
@@ -52,7 +55,6 @@ pub(crate) struct Transport {
     shared: Mutex<Vec<Arc<Pool>>>,
     wide: Arc<Mutex<Option<Wide>>>,
     contact: Mutex<Contact>,
-    /// Held by the one request that finds out whether the server is there.
     probing: tokio::sync::Mutex<()>,
 }
 
@@ -135,20 +137,21 @@ impl Transport {
 
     /// While the server has not answered, one request at a time tries to connect. Its failure is also that of all
     /// requests that were `asked` for before it, so a cluster that is down costs one connection and one wait.
+    pub async fn await_contact(&self, asked: Instant) -> Result<Probe<'_>, String> {
+        if self.is_in_contact(asked)? {
+            return Ok(None);
+        }
+        // The wait has a limit because the one that went first may be a slow request on a good connection.
+        let probe = tokio::time::timeout(CONNECT_TIMEOUT + Duration::from_secs(1), self.probing.lock()).await.ok();
+        Ok(if self.is_in_contact(asked)? { None } else { probe })
+    }
+
     pub async fn send(
         &self,
         pool: &Arc<Pool>,
         mut request: Outgoing,
-        asked: Instant,
+        probe: Probe<'_>,
     ) -> Result<Response<Incoming>, String> {
-        let mut probe = None;
-        if !self.is_in_contact(asked)? {
-            // The wait has a limit because the one that went first may be a slow request on a good connection.
-            probe = tokio::time::timeout(CONNECT_TIMEOUT + Duration::from_secs(1), self.probing.lock()).await.ok();
-            if self.is_in_contact(asked)? {
-                probe = None;
-            }
-        }
         request.extensions_mut().insert(pool.clone());
         let outcome = self.dispatch.clone().oneshot(request).await;
         match outcome.as_ref().map_err(|error| error.downcast_ref::<NoConnection>()) {

@@ -121,7 +121,7 @@ async fn a_quiet_cluster_has_one_connection_and_shares_its_kinds_with_its_like()
     for mut receiver in listed {
         receiver.wait_for(|is_listed| *is_listed).await.unwrap();
     }
-    client.send(&Call::get("/version".into())).await.unwrap();
+    administrator_at(&url).await.send(&Call::get("/version".into())).await.unwrap();
     assert_eq!(connections.load(SeqCst), 1);
     watches.iter().for_each(|watch| watch.abort());
 
