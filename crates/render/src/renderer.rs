@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use tiphys_model::SourceType;
@@ -18,12 +18,18 @@ use crate::trace::Recorder;
 use crate::worker::{Caller, Pool, this_program};
 use crate::{Error, Fetcher, Job, Limits, Rendered, Reuse};
 
+/// A commit has every Application ask within moments, and they share one look at the plugins' sockets.
+const ROSTER_LIFE: Duration = Duration::from_millis(20);
+
 /// Renders sources and remembers the results. Clones share the cache and the workers.
 #[derive(Clone)]
 pub struct Renderer {
     shared: Arc<Shared>,
-    plugins: Option<Arc<Plugins>>,
+    plugins: Option<Arc<(Plugins, Mutex<Option<Listed>>)>>,
 }
+
+/// When the plugins were listed, and whether there were any.
+type Listed = (Instant, Option<Arc<Roster>>);
 
 struct Shared {
     limits: Limits,
@@ -56,7 +62,7 @@ impl Renderer {
 
     /// Offers each source to `plugins` before the built-in renderers.
     pub fn with_plugins(self, plugins: Plugins) -> Self {
-        Self { plugins: Some(Arc::new(plugins)), ..self }
+        Self { plugins: Some(Arc::new((plugins, Mutex::default()))), ..self }
     }
 
     /// Lets go of the renders that nobody has asked for in an hour, nor since `last_round`, when all were last due to.
@@ -68,9 +74,8 @@ impl Renderer {
     /// dropped, a running render still finishes and is cached, and one that waits for a worker is given up.
     pub async fn render(&self, job: Job, fetcher: Arc<dyn Fetcher>) -> Result<Arc<Rendered>, Error> {
         let recipe = Recipe::of(&job)?;
-        let roster = self.plugins.as_ref().filter(|_| job.task.is_none()).map_or(Ok(None), |plugins| plugins.roster());
         // Cached apart, so that a plugin that looks at every commit does not make other renderers run at each.
-        if let Some(roster) = roster.map_err(|error| Error::new(error).transient())? {
+        if let Some(roster) = self.roster_for(&job)? {
             let offered =
                 self.cached(recipe.for_plugins(roster.id), job.clone(), fetcher.clone(), Some(roster)).await?;
             if offered.source_type == SourceType::Plugin {
@@ -78,6 +83,15 @@ impl Renderer {
             }
         }
         self.cached(recipe, job, fetcher, None).await
+    }
+
+    fn roster_for(&self, job: &Job) -> Result<Option<Arc<Roster>>, Error> {
+        let Some((plugins, latest)) = self.plugins.as_deref().filter(|_| job.task.is_none()) else { return Ok(None) };
+        let (mut latest, now) = (latest.lock(), Instant::now());
+        match &*latest {
+            Some((listed, roster)) if job.reuse == Reuse::Allowed && now - *listed < ROSTER_LIFE => Ok(roster.clone()),
+            _ => Ok(latest.insert((now, plugins.roster().map_err(|error| Error::new(error).transient())?)).1.clone()),
+        }
     }
 
     /// The result of the plugins in `roster`, or without one of the built-in renderers.

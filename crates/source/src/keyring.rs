@@ -42,6 +42,8 @@ pub struct Access {
     keyring: Arc<Keyring>,
     project: Arc<str>,
     lenders: Vec<(Address, Login)>,
+    /// The URL of one more lender. Few renders fetch anything, so it is looked up only by [`Self::toward`].
+    next_lender: Option<Arc<str>>,
     admits: Option<Admits>,
     /// Whether the URL at hand is one that `admits` refused.
     is_outside: bool,
@@ -104,7 +106,15 @@ impl Access {
     /// For what the repository at `url` refers to, such as a remote base: a repository on the same server that has no
     /// credentials of its own is fetched with those for `url`.
     pub fn borrowing_from(&self, url: &str) -> Self {
-        Address::parse(url).map_or_else(|_| self.clone(), |lender| self.toward(url).lending(&lender))
+        Self { next_lender: Some(url.into()), ..self.with_lender_found() }
+    }
+
+    fn with_lender_found(&self) -> Self {
+        let own = Self { next_lender: None, ..self.clone() };
+        match self.next_lender.as_deref().map(|url| (url, Address::parse(url))) {
+            Some((url, Ok(lender))) => own.toward(url).lending(&lender),
+            _ => own,
+        }
     }
 
     pub(crate) fn lending(mut self, lender: &Address) -> Self {
@@ -115,7 +125,10 @@ impl Access {
     /// This access as it applies to `url`. One that climbs with `..` could match a pattern and lead elsewhere.
     pub(crate) fn toward(&self, url: &str) -> Self {
         let climbs = || decode(url).split(['/', '\\', '?', '#']).any(|name| name.trim() == "..");
-        Self { is_outside: self.admits.as_ref().is_some_and(|admits| climbs() || !admits(url)), ..self.clone() }
+        Self {
+            is_outside: self.admits.as_ref().is_some_and(|admits| climbs() || !admits(url)),
+            ..self.with_lender_found()
+        }
     }
 
     /// Helm's `passCredentials`: a chart repository's password also goes to the hosts that its index names.
@@ -232,7 +245,7 @@ mod tests {
     }
 
     fn password(access: &Access, url: &str) -> String {
-        access.login(&Address::parse(url).unwrap()).get("password").unwrap_or("none").into()
+        access.toward(url).login(&Address::parse(url).unwrap()).get("password").unwrap_or("none").into()
     }
 
     #[test]

@@ -7,7 +7,7 @@ use tiphys_model::Manifest;
 use tiphys_snapshot::{ContentId, Snapshot};
 
 use super::input::Input;
-use crate::facts::{Facts, answers};
+use crate::facts::{Fact, Facts};
 use crate::outcome::{Ending, Outcome, Output};
 use crate::trace::{Trace, Tree};
 use crate::{Error, Fetcher, Job, Limits, Rendered};
@@ -25,7 +25,8 @@ pub(crate) struct Entry {
     pub bytes: usize,
     /// Whether a fetch or a read failed, which makes the entry unfit to keep.
     pub spoiled: bool,
-    answers: ContentId,
+    /// The commit, if the render asked for it. Its slot stands for the other facts.
+    revision: Option<String>,
     inputs: Vec<Input>,
     retry: Option<Retry>,
 }
@@ -67,7 +68,7 @@ impl Entry {
         Self {
             result,
             owner: job.app.name.clone(),
-            answers: answers(&facts, job),
+            revision: facts.iter().any(Fact::changes_with_each_commit).then(|| job.fetched.revision.clone()),
             facts: Arc::new(facts),
             bytes: ENTRY_BYTES + reads * READ_BYTES + content,
             spoiled: spoiled && retry.is_none(),
@@ -81,10 +82,10 @@ impl Entry {
         self.retry.as_ref().is_some_and(|retry| now.duration_since(retry.stopped) >= retry.wait)
     }
 
-    /// Whether `job` gives every answer that the render got. Remotes are fetched with `job`'s own credentials, and only
-    /// once the inputs before them hold, since those decide what is fetched.
+    /// Whether `job`, which led to this entry's slot, gives every answer that the render got. Remotes are fetched with
+    /// `job`'s own credentials, and only once the inputs before them hold, since those decide what is fetched.
     pub async fn holds_for(&self, job: &Job, fetcher: &dyn Fetcher) -> bool {
-        if answers(self.facts.iter(), job) != self.answers {
+        if self.revision.as_ref().is_some_and(|revision| *revision != job.fetched.revision) {
             return false;
         }
         for input in &self.inputs {

@@ -11,6 +11,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use lru::LruCache;
+use rustc_hash::FxBuildHasher;
 use tiphys_snapshot::ContentId;
 
 pub(crate) use self::entry::Entry;
@@ -19,6 +20,8 @@ use crate::facts::{Facts, answers};
 use crate::{Error, Job};
 
 const MOST_FACT_SETS: usize = 8;
+/// A fleet's renders ask for few different sets of facts, and one copy of each serves them all.
+const MOST_COMMON_FACT_SETS: usize = 32;
 const MOST_ENTRIES_IN_A_SLOT: usize = 8;
 /// Long enough for an Application whose repository was down, or which was moved away and back.
 const LONGEST_UNUSED: Duration = Duration::from_secs(3600);
@@ -45,8 +48,9 @@ impl Recipe {
 
 pub(crate) struct Cache {
     /// The latest first.
-    fact_sets: LruCache<Recipe, Vec<Arc<Facts>>>,
-    slots: LruCache<ContentId, Slot>,
+    fact_sets: LruCache<Recipe, Vec<Arc<Facts>>, FxBuildHasher>,
+    common: Vec<Arc<Facts>>,
+    slots: LruCache<ContentId, Slot, FxBuildHasher>,
     bytes: usize,
     budget: usize,
 }
@@ -59,7 +63,9 @@ struct Slot {
 
 impl Cache {
     pub fn new(budget: usize) -> Self {
-        Self { fact_sets: LruCache::unbounded(), slots: LruCache::unbounded(), bytes: 0, budget }
+        let (fact_sets, slots) =
+            (LruCache::unbounded_with_hasher(FxBuildHasher), LruCache::unbounded_with_hasher(FxBuildHasher));
+        Self { fact_sets, common: Vec::new(), slots, bytes: 0, budget }
     }
 
     /// The entries that may hold for `job`.
@@ -84,7 +90,7 @@ impl Cache {
     }
 
     /// Adds `entry` in place of what the same Application, or `outdated`, left before.
-    pub fn insert(&mut self, recipe: Recipe, job: &Job, entry: Entry, outdated: Option<&Arc<Entry>>, now: Instant) {
+    pub fn insert(&mut self, recipe: Recipe, job: &Job, mut entry: Entry, outdated: Option<&Arc<Entry>>, now: Instant) {
         for key in self.slots_of(recipe, job) {
             let is_outdated = |old: &Arc<Entry>| outdated.is_some_and(|outdated| Arc::ptr_eq(old, outdated));
             self.edit(key, now, |entries| entries.retain(|old| old.owner != entry.owner && !is_outdated(old)));
@@ -92,10 +98,8 @@ impl Cache {
         if entry.bytes > self.budget {
             return;
         }
-        let sets = self.fact_sets.get_or_insert_mut(recipe, Vec::new);
-        sets.retain(|facts| *facts != entry.facts);
-        sets.insert(0, entry.facts.clone());
-        sets.truncate(MOST_FACT_SETS);
+        entry.facts = bring_forward(&mut self.common, entry.facts, MOST_COMMON_FACT_SETS);
+        bring_forward(self.fact_sets.get_or_insert_mut(recipe, Vec::new), entry.facts.clone(), MOST_FACT_SETS);
         self.edit(recipe.slot(&entry.facts, job), now, |entries| {
             entries.insert(0, Arc::new(entry));
             entries.truncate(MOST_ENTRIES_IN_A_SLOT);
@@ -133,6 +137,14 @@ impl Cache {
             self.fact_sets.pop_lru();
         }
     }
+}
+
+/// Puts `facts` first, and gives the copy that is there now: an equal one that was there before, if any.
+fn bring_forward(sets: &mut Vec<Arc<Facts>>, facts: Arc<Facts>, most: usize) -> Arc<Facts> {
+    let facts = sets.iter().position(|known| *known == facts).map_or(facts, |place| sets.remove(place));
+    sets.insert(0, facts.clone());
+    sets.truncate(most);
+    facts
 }
 
 fn bytes_of(entries: &[Arc<Entry>]) -> usize {

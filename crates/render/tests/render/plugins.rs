@@ -42,6 +42,8 @@ async fn a_plugin_that_matches_comes_first_and_one_that_does_not_is_listed() {
     assert_eq!(say(plugin("tanka", &[("TK_ENV", "prod")]), &files).await, "prod");
 
     start_sidecar(&folder, "tanka", json!({"version": "v0.25.0", "discover": {"fileName": "*.sh"}}));
+    // Renders that follow each other within 20 ms share one listing of the sockets.
+    tokio::time::sleep(Duration::from_millis(21)).await;
     assert_eq!(say(plugin("tanka", &[("TK_ENV", "prod")]), &files).await, "by-plugin");
     assert_eq!(say(plugin("tanka", &[("TK_ENV", "prod")]), &[]).await, "prod");
     assert_eq!(say(json!({}), &files).await, "by-plugin");

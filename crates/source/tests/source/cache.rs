@@ -77,6 +77,23 @@ async fn files_that_no_revision_uses_are_dropped() {
 }
 
 #[tokio::test]
+async fn merging_drops_what_later_commits_replaced_and_it_can_come_back() {
+    let mut case = Case::new();
+    case.expect("0").await;
+    let (first, base) = (noise(10, 4000), case.pack_bytes());
+    case.change(&first).await;
+    let one = case.pack_bytes() - base;
+    for seed in 11..50 {
+        case.change(&noise(seed, 4000)).await;
+    }
+    // A thin pack is completed with the bases of its deltas, so each of up to nine holds up to two versions.
+    assert!(case.pack_bytes() < base + 20 * one, "{} beyond {base}, at {one} each", case.pack_bytes());
+    assert!(case.change(&first).await < 10_000);
+    case.rig.restart();
+    assert!(case.expect(&first).await < 1000);
+}
+
+#[tokio::test]
 async fn the_cache_is_private_and_may_be_deleted_at_any_moment() {
     let mut case = Case::new();
     for step in 0..12 {
