@@ -8,7 +8,7 @@ use std::time::Duration;
 use anyhow::Result;
 use parking_lot::{Condvar, Mutex};
 use reqwest::Certificate;
-use reqwest::blocking::{Client, RequestBuilder};
+use reqwest::blocking::{Client, RequestBuilder, Response};
 use serde_json::Value;
 use tiphys_testbed::Cluster;
 
@@ -49,12 +49,12 @@ pub struct Observer {
 }
 
 impl Observer {
-    /// The first cluster is the hub. The watches end with their servers.
+    /// The first cluster is the hub.
     pub fn start(clusters: &[Cluster]) -> Result<Arc<Self>> {
         let observer = Arc::<Self>::default();
         for (place, cluster) in clusters.iter().enumerate() {
             let authority = Certificate::from_pem(cluster.ca_pem.as_bytes())?;
-            let http = Client::builder().no_proxy().tls_certs_only([authority]).timeout(None).build()?;
+            let http = Client::builder().no_proxy().http1_only().tls_certs_only([authority]).timeout(None).build()?;
             let kinds = [Watched::ConfigMap, Watched::Deployment, Watched::Application];
             for watched in kinds.into_iter().take(if place == 0 { 3 } else { 2 }) {
                 let (path, accept) = watched.place();
@@ -77,9 +77,13 @@ impl Observer {
     }
 }
 
-/// A watch that starts anew is sent every object again, so nothing is missed.
+/// The server ends a watch that falls behind. One that starts anew is sent every object again, so nothing is missed.
 fn follow(request: &RequestBuilder, watched: Watched, observer: &Weak<Observer>) {
-    while let Some(Ok(response)) = request.try_clone().map(|request| request.send()?.error_for_status()) {
+    while let Some(request) = request.try_clone().filter(|_| observer.strong_count() > 0) {
+        let Ok(response) = request.send().and_then(Response::error_for_status) else {
+            std::thread::sleep(Duration::from_millis(100));
+            continue;
+        };
         for line in BufReader::new(response).lines().map_while(Result::ok) {
             let event: Value = serde_json::from_str(&line).unwrap_or_default();
             let Some(observer) = observer.upgrade() else { return };

@@ -54,10 +54,9 @@ fn measure(binary: &Path, files: usize, history: usize, arguments: &Arguments) -
     let mut random = fastrand::Rng::with_seed(1);
     let edits = (1..=history).map(|revision| vec![other_file(random.usize(..files), revision)]);
     stage.history.commit([(0..files).map(|number| other_file(number, 0)).collect()].into_iter().chain(edits))?;
+    let (server, url) = (address_in(&stage.git.url)?, &mut stage.history.repository.url);
+    *url = url.replace(&server.to_string(), &relay.open(Leads::To(server))?.to_string());
     stage.commit_edition()?;
-    let server = address_in(&stage.git.url)?;
-    stage.repository_url =
-        stage.repository_url.replace(&server.to_string(), &relay.open(Leads::To(server))?.to_string());
     let fetched_kib = || relay.counts.bytes_to_clients.swap(0, Relaxed) as f64 / 1024.0;
 
     let mut figures = Figures::default();

@@ -18,6 +18,7 @@ use super::usage::{self, Peak};
 pub const FASTEST_OPTIONS: &[&str] = &["ServerSideApply=true", "Validate=false", "ApplyOutOfSyncOnly=true"];
 const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 const PATIENCE: Duration = Duration::from_secs(1800);
+const REPORT_SPACING: Duration = Duration::from_secs(30);
 const WRITERS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -34,8 +35,6 @@ pub struct Stage {
     pub services: Vec<Service>,
     pub edition: u32,
     pub history: History,
-    /// The address of the repository that Applications name.
-    pub repository_url: String,
     pub observer: Arc<Observer>,
     /// Since the engine was last started.
     pub peak: Peak,
@@ -82,7 +81,6 @@ impl Stage {
             processes: Vec::new(),
             url: String::new(),
             edition: 0,
-            repository_url: history.repository.url.clone(),
             observer: Observer::start(testbed.clusters())?,
             peak: Peak::start(),
             home: Scratch::new()?,
@@ -147,7 +145,7 @@ impl Stage {
     }
 
     pub fn create_applications(&self, sync_options: &[&str]) -> Result<()> {
-        let (hub, url) = (&self.hub().api, &self.repository_url);
+        let (hub, url) = (&self.hub().api, &self.history.repository.url);
         in_parallel(&self.services, |service| hub.create(&service.application(url, sync_options)).map(drop))
     }
 
@@ -209,12 +207,18 @@ impl Stage {
         services: impl IntoIterator<Item = &'a Service>,
         holds: impl Fn(&Service, &Sightings) -> bool,
     ) -> Result<()> {
-        let start = Instant::now();
+        let (start, mut reports) = (Instant::now(), 0);
         for service in services {
             while !self.observer.sees(Duration::from_millis(500), |seen| holds(service, seen)) {
                 let ended = self.processes.iter().find(|process| !usage::is_running(process.id()));
                 ended.map_or(Ok(()), |process| Err(anyhow!("the engine has ended:\n{}", process.log_tail())))?;
                 ensure!(start.elapsed() < PATIENCE, "waited {PATIENCE:?} for {}", service.name);
+                if start.elapsed() > REPORT_SPACING * (reports + 1) {
+                    reports += 1;
+                    let kinds = [Watched::ConfigMap, Watched::Deployment, Watched::Application];
+                    let shown = self.observer.look(|seen| kinds.map(|kind| seen.of(&service.name, kind).to_owned()));
+                    eprintln!("  Still waiting for {}, which shows {shown:?}", service.name);
+                }
             }
         }
         Ok(())
