@@ -29,8 +29,11 @@ function switchTheme() {
 let stream;
 let reconnection = 0;
 
-/** @param {Node} node */
-const idOf = (node) => (node instanceof Element ? node.getAttribute("id") : null);
+/**
+ * A node with no id is known by its tag and its first class, which other changes leave alone.
+ * @param {Node} node
+ */
+const identity = (node) => `${node.nodeName} ${node instanceof Element ? node.id || node.classList[0] : ""}`;
 
 /**
  * Makes `shown` like `fresh` in place, so that focus, scrolling, open sections and typed text stay.
@@ -54,28 +57,15 @@ function morph(shown, fresh) {
   // A log grows by events of its own, and stays to be read when its Pod has gone.
   if (shown.id === "tab" && document.getElementById("log")) return;
 
-  const wanted = new Set([...fresh.childNodes].map(idOf));
-  /** @type {Map<string | null, ChildNode>} */
-  const byId = new Map();
-  for (const child of [...shown.childNodes].filter(idOf)) {
-    if (wanted.has(idOf(child))) byId.set(idOf(child), child);
-    else child.remove();
-  }
+  const spare = Map.groupBy(shown.childNodes, identity);
+  const pairs = [...fresh.childNodes].map((child) => ({ child, twin: spare.get(identity(child))?.shift() }));
+  // What goes is removed first, so that what stays need not move.
+  for (const spent of [...spare.values()].flat()) spent.remove();
   let next = shown.firstChild;
-  for (const child of [...fresh.childNodes]) {
-    const twin = idOf(child) ? byId.get(idOf(child)) : findTwin(next, child);
-    if (twin?.nodeName !== child.nodeName) {
-      shown.insertBefore(child, next);
-      continue;
-    }
+  for (const { child, twin } of pairs) {
     if (twin === next) next = twin.nextSibling;
-    else shown.insertBefore(twin, next);
-    morph(twin, child);
-  }
-  while (next) {
-    const spent = next;
-    next = next.nextSibling;
-    spent.remove();
+    else shown.insertBefore(twin ?? child, next);
+    if (twin) morph(twin, child);
   }
 }
 
@@ -86,18 +76,6 @@ function morph(shown, fresh) {
 function pause(form) {
   form?.setAttribute("inert", "");
   setTimeout(() => form?.removeAttribute("inert"), SECOND_LOOK_MS);
-}
-
-/**
- * A node with no id is known by its tag and its first class, which other changes leave alone.
- * @param {ChildNode | null} from
- * @param {Node} fresh
- */
-function findTwin(from, fresh) {
-  /** @param {Node} node */
-  const likeness = (node) => node.nodeName + (node instanceof Element ? (node.classList[0] ?? "") : "");
-  while (from && (idOf(from) || likeness(from) !== likeness(fresh))) from = from.nextSibling;
-  return from;
 }
 
 /** @param {MessageEvent<string>} event */

@@ -46,7 +46,7 @@ pub fn page(clusters: &[Cluster], members: &[Member], query: &Query) -> Page {
                 td { (it.version) }
                 td { @if tally.total() == 0 { span.muted { "None" } } @else { (tally) } }
                 td { (labels(&it.labels)) }
-                td.end { a href=(Query::of("cluster", &it.name).at("/addons")) { "Add-ons" } }
+                td { a href=(Query::of("cluster", &it.name).at("/addons")) { "Show" } }
             }
         }
     };
@@ -61,7 +61,7 @@ pub fn page(clusters: &[Cluster], members: &[Member], query: &Query) -> Page {
             } @else {
                 .toolbar { (filters(query, "Name, address, version or label=value", &[], html! {})) span.muted { (counted(found.len(), "cluster")) } }
                 @if found.is_empty() { (nothing_found("clusters", "?")) } @else {
-                    (table(&["Cluster", "Connection", "Version", "Applications", "Labels", ""], html! { @for it in pager.of(&found) { (part(row(it))) } }))
+                    (table(&["Cluster", "Connection", "Version", "Applications", "Labels", "Add-ons"], html! { @for it in pager.of(&found) { (part(row(it))) } }))
                     footer.pagers { (pager.controls("Clusters")) }
                 }
             }

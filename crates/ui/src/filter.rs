@@ -24,13 +24,15 @@ pub struct Filter<'a> {
 
 impl<'a> Filter<'a> {
     pub fn new(query: &'a Query) -> Self {
-        let list = |name| query.get(name).split(',').filter(|it| !it.is_empty()).collect::<Vec<_>>();
+        let list = |name| query.get(name).split(',').filter(|it| !it.is_empty());
+        // A cluster's name may itself hold a comma.
+        let choice = |name| query.all(name).chain(list(name)).collect();
         let (pairs, words): (Vec<_>, Vec<_>) = query.get("search").split_whitespace().partition(|it| it.contains('='));
         let label = |text: &'a str| text.split_once('=').map_or((text, None), |(key, value)| (key, Some(value)));
         Self {
             words: words.join(" "),
             labels: pairs.into_iter().chain(list("labels")).map(label).collect(),
-            choices: ["proj", "cluster", "set", "namespace", "sync", "health"].map(list),
+            choices: ["proj", "cluster", "set", "namespace", "sync", "health"].map(choice),
         }
     }
 

@@ -117,7 +117,7 @@ fn a_seal_stands_for_one_plan() {
     moved.spec.destination.namespace = "other".into();
     let seal = |app, query: &str, revision: &str, verb| {
         let plan =
-            Plan { revisions: vec![revision.into()], steps: vec![step("a", Stage::Sync, 0, verb)], commit: None };
+            Plan { revisions: vec![revision.into()], steps: vec![step("a", Stage::Sync, 0, verb)], ..Plan::default() };
         plan.seal(&view(app), &Choice::new(&Query::parse(query)).unwrap())
     };
     let seals = [
@@ -135,11 +135,11 @@ fn a_seal_stands_for_one_plan() {
 #[test]
 fn a_refused_plan_has_no_button() {
     let app = application("a", "lab", json!({}));
-    let offers = |verb| {
-        let plan = Plan { revisions: Vec::new(), steps: vec![step("a", Stage::Sync, 0, verb)], commit: None };
+    let offers = |(verb, is_outside_windows)| {
+        let plan = Plan { is_outside_windows, steps: vec![step("a", Stage::Sync, 0, verb)], ..Plan::default() };
         review(&view(&app), &plan, &Choice::new(&Query::default()).unwrap(), false).0.contains("<button")
     };
-    assert_eq!([Verb::Update, Verb::Refuse].map(offers), [true, false]);
+    assert_eq!([(Verb::Update, false), (Verb::Refuse, false), (Verb::Update, true)].map(offers), [true, false, false]);
 }
 
 #[test]

@@ -38,7 +38,8 @@ pub async fn page(visit: &Visit) -> Result<Page> {
             let choice = choice(query)?;
             let described = async {
                 let plan = plan(visit, &choice, &[]).await?;
-                Ok(Plan { commit: commit(visit, &plan.revisions, choice.rollback).await, ..plan })
+                let is_outside_windows = !operations.sync_windows(caller, target)?.can_sync;
+                Ok(Plan { commit: commit(visit, &plan.revisions, choice.rollback).await, is_outside_windows, ..plan })
             };
             visit.awaiting(described).await.map(|it| plan::review(view, &it, &choice, false))
         }
@@ -117,7 +118,7 @@ fn shown_plan(preview: Preview) -> Plan {
         let reason = if is_obvious { String::new() } else { reason };
         Step { key, stage, wave, is_hook, verb, reason, origin, live, desired }
     };
-    Plan { revisions: preview.revisions, steps: preview.steps.into_iter().map(step).collect(), commit: None }
+    Plan { revisions: preview.revisions, steps: preview.steps.into_iter().map(step).collect(), ..Plan::default() }
 }
 
 fn shown_nodes(tree: &Tree) -> Vec<Node> {

@@ -21,6 +21,8 @@ use crate::{Server, guard};
 
 /// A page is sent without what takes longer, and its stream fills that in.
 const FIRST_PATIENCE: Duration = Duration::from_millis(1500);
+/// The rest of the page stands still meanwhile.
+const STREAM_PATIENCE: Duration = Duration::from_secs(20);
 const FULL_PATIENCE: Duration = Duration::from_secs(120);
 
 pub(crate) fn routes() -> Vec<Route> {
@@ -30,6 +32,7 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::post("/login", entrance::sign_in).public(),
         Route::get("/assets/{file}", entrance::asset).public(),
         Route::get("/", async || Redirect::to(links::FLEET)),
+        Route::get("/applications/", async || Redirect::to(links::FLEET)),
         showing(links::FLEET, Subject::Fleet),
         showing("/applicationsets", Subject::Sets),
         showing("/applicationsets/{name}", Subject::Set),
@@ -92,8 +95,9 @@ impl Visit {
 
     /// For whatever asks a cluster or a repository.
     async fn awaiting<T>(&self, answer: impl Future<Output = Result<T, Error>>) -> Result<T, String> {
-        let is_hurried = self.is_live() && !self.is_stream && self.query.get("wait").is_empty();
-        match tokio::time::timeout(if is_hurried { FIRST_PATIENCE } else { FULL_PATIENCE }, answer).await {
+        let hurried = if self.is_stream { STREAM_PATIENCE } else { FIRST_PATIENCE };
+        let is_hurried = self.is_live() && self.query.get("wait").is_empty();
+        match tokio::time::timeout(if is_hurried { hurried } else { FULL_PATIENCE }, answer).await {
             Ok(answer) => answer.map_err(|error| error.to_string()),
             Err(_) => Err("The cluster or the repository has not answered yet.".into()),
         }

@@ -27,7 +27,7 @@ pub fn history(view: &View, commits: &BTreeMap<i64, Commit>) -> Markup {
                 td { (time(entry.deployed_at)) small { (initiator(&entry.initiated_by)) } }
                 td { @if let Some(start) = entry.deploy_started_at { (duration(start, entry.deployed_at)) } }
                 td { @for it in entry.all_sources() { div { (source(it)) } } }
-                td.end {
+                td {
                     @if age == 0 { span.chip { "Latest" } }
                     @else if view.can_sync() && !is_automatic {
                         a.button href=(view.href(Tab::Plan.query().with("rollback", entry.id))) { "Roll back…" }
@@ -37,7 +37,7 @@ pub fn history(view: &View, commits: &BTreeMap<i64, Commit>) -> Markup {
         }
     };
     html! {
-        (table(&["ID", "Revision", "Commit", "Deployed", "Took", "Source", ""], rows))
+        (table(&["ID", "Revision", "Commit", "Deployed", "Took", "Source", "Rollback"], rows))
         @if is_automatic && view.rights.sync {
             p.aside { "Automatic sync would undo a rollback. Revert the commit, or turn automatic sync off first." }
         }

@@ -41,6 +41,7 @@ pub struct Step {
     pub desired: Value,
 }
 
+#[derive(Default)]
 pub struct Plan {
     /// One for each source, resolved.
     pub revisions: Vec<String>,
@@ -48,6 +49,8 @@ pub struct Plan {
     pub steps: Vec<Step>,
     /// Of the first source.
     pub commit: Option<Commit>,
+    /// The project's sync windows allow no sync now.
+    pub is_outside_windows: bool,
 }
 
 /// What the viewer has asked for.
@@ -114,6 +117,18 @@ impl Plan {
         digest((&app.metadata.uid, serde_json::json!(app.spec).to_string(), &self.revisions, choice, steps))
     }
 
+    fn obstacle(&self, view: &View, choice: &Choice) -> Option<&'static str> {
+        let is_undone = choice.rollback.is_some() && view.member.app.spec.automation().is_some();
+        let obstacles = [
+            (self.count(|step| step.verb == Verb::Refuse) > 0, "This would be refused, for the reasons above."),
+            (!view.rights.sync, "Your account may not sync this Application."),
+            (!view.is_idle(), "A sync or a deletion is under way. Wait until it ends."),
+            (self.is_outside_windows, "The project's sync windows allow no sync now."),
+            (is_undone, "Automatic sync would undo a rollback."),
+        ];
+        obstacles.into_iter().find_map(|(holds, words)| holds.then_some(words))
+    }
+
     fn count(&self, holds: impl Fn(&Step) -> bool) -> usize {
         self.steps.iter().filter(|step| holds(step)).count()
     }
@@ -131,7 +146,7 @@ pub(super) fn wave_name(stage: Stage, wave: i64) -> String {
 /// `is_stale` says that the viewer has just agreed to a plan that no longer holds.
 pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Markup {
     let (deleted, spared) = (plan.count(Step::deletes), plan.count(|step| step.verb == Verb::Spare));
-    let is_refused = plan.count(|step| step.verb == Verb::Refuse) > 0;
+    let obstacle = plan.obstacle(view, choice);
     let verb = if choice.rollback.is_some() { "Roll back" } else { "Sync" };
     let label = if deleted > 0 { format!("{verb} and delete {}", counted(deleted, "object")) } else { verb.into() };
     let with_pruning = |prune| view.href(choice.query().with("prune", prune));
@@ -189,14 +204,9 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
                 ul.padded { @for step in unchanged { li { (object(&step.key)) } } } }
         }
         footer.confirm {
-            p.muted {
-                @if is_refused { "This would be refused, for the reasons above." }
-                @else if !view.rights.sync { "Your account may not sync this Application." }
-                @else if !view.is_idle() { "A sync or a deletion is under way. Wait until it ends." }
-                @else { "Runs this plan, at this revision." }
-            }
+            p.muted { (obstacle.unwrap_or("Runs this plan, at this revision.")) }
             a.button href=(view.href(Query::default())) { "Cancel" }
-            @if view.can_sync() && !is_refused {
+            @if obstacle.is_none() {
                 (action(&view.href(Query::default()), "sync", if deleted > 0 { "primary danger" } else { "primary" }, &label, fields))
             }
         }
