@@ -23,7 +23,9 @@ impl Viewer {
         let (discovery, client) = (scope.site.discovery().await?, scope.site.cluster.client().await?);
         let mut by_kind = BTreeMap::<KindId, Vec<&ResourceStatus>>::new();
         let (mut nodes, mut warnings) = (BTreeMap::<ObjectKey, Node>::new(), Vec::new());
-        for resource in &app.status.resources {
+        let root =
+            app.status.resources.iter().find(|it| sought.is_some_and(|key| it.name == key.name() && it.key() == *key));
+        for resource in root.map_or(&app.status.resources[..], std::slice::from_ref) {
             match scope.door.admits(&resource.key()) {
                 Ok(()) => by_kind.entry(resource.kind_id()).or_default().push(resource),
                 Err(_) => drop(nodes.insert(resource.key(), Node::recorded(resource))),

@@ -246,11 +246,15 @@ fn check_support(object: &Value) -> Result<()> {
     read_application(object).and_then(|(_, unsupported)| unsupported).map_or(Ok(()), |what| Err(Error::Invalid(what)))
 }
 
-/// Each `copy` can double the object, so a few lines could fill the memory.
+/// Each `copy` can double the object and each `move` deepen it, so a short patch could fill the memory or the stack.
 fn apply_steps(object: &mut Value, patch: &Value) -> Result<()> {
-    const MOST_COPIES: usize = 4;
-    if patch.items().iter().filter(|step| step["op"] == "copy").count() > MOST_COPIES {
-        return Err(Error::Invalid(format!("the patch is past the limit of {MOST_COPIES} copy operations")));
+    let given = patch.items();
+    let deepest = given.iter().map(|step| step["path"].text().matches('/').count()).max().unwrap_or(0);
+    let copies = given.iter().filter(|step| step["op"] == "copy").count();
+    for (count, most, what) in [(given.len(), 200, "steps"), (deepest, 32, "levels in a path"), (copies, 2, "copies")] {
+        if count > most {
+            return Err(Error::Invalid(format!("the patch is past the limit of {most} {what}")));
+        }
     }
     let steps: json_patch::Patch = store::typed("patch", patch)?;
     json_patch::patch(object, &steps).map_err(Error::invalid)

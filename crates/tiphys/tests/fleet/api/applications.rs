@@ -126,3 +126,40 @@ fn a_refresh_returns_the_newest_commit() {
         assert_eq!(admin.get(&format!("@app?refresh={kind}"))["status"]["sync"]["revision"], unannounced);
     }
 }
+
+#[test]
+fn a_body_of_the_wrong_shape_is_refused_and_changes_nothing() {
+    let case = Case::start("api-shapes");
+    let admin = case.api_admin();
+    let before = admin.post("applications?validate=false", case.application("app", by_hand()));
+    let requests = [
+        "POST applications",
+        "PUT @app",
+        "PUT @app/spec",
+        "PATCH @app",
+        "POST @app/sync",
+        "POST @app/rollback",
+        "POST @app/resource",
+        "POST applicationsets",
+        "POST applicationsets/generate",
+        "POST projects",
+        "PUT projects/default",
+        "POST clusters",
+        "POST repositories",
+        "PUT repositories/a",
+        "POST repocreds",
+    ];
+    let fields = ["metadata", "spec", "project", "patch", "id", "server", "config", "repo", "url", "applicationSet"];
+    for (request, odd) in requests.iter().flat_map(|it| [json!("x"), json!([[]]), json!(true)].map(|odd| (it, odd))) {
+        let (method, path) = request.split_once(' ').unwrap();
+        let every_field: Value = fields.iter().map(|field| (*field, odd.clone())).collect();
+        let nested: Value = fields.iter().map(|field| (*field, every_field.clone())).collect();
+        for body in [odd, every_field, nested] {
+            let (status, reply) = admin.call(method, path, body.clone());
+            assert!([400, 403, 501].contains(&status), "{request} {body}: {status} {reply}");
+        }
+    }
+    let growing = json!({"op": "copy", "from": "/spec", "path": "/spec/more"});
+    admin.fail("PATCH @app", json!({"patch": vec![growing; 40]}), (400, "limit of 2 copies"));
+    assert_eq!(admin.get("@app")["spec"], before["spec"]);
+}
