@@ -39,6 +39,7 @@ pub(crate) async fn keep_delivered(engine: Arc<Engine>, delivery: Arc<Delivery>)
             tokio::select! {
                 _ = duties.changed() => {}
                 () = delivery.wake.notified() => engine.directory.wake_dependents(&delivery),
+                () = delivery.nudge.notified() => Box::pin(engine.restate_if_contested(&delivery)).await,
             }
         }
         post = engine.post_of(&delivery.record());

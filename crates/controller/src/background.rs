@@ -14,7 +14,6 @@ use crate::events::Event;
 use crate::hub::path_of;
 
 const QUIET_WRITE_SPACING: Duration = Duration::from_millis(200);
-const LONGEST_EVENT_DELAY: Duration = Duration::from_secs(10);
 
 /// Keeps background writes behind syncs.
 pub(crate) struct Pace {
@@ -52,14 +51,13 @@ impl Pace {
 impl Engine {
     pub(crate) async fn send_events(self: Arc<Self>, mut waiting: mpsc::Receiver<Event>) {
         let mut syncing = self.pace.syncing.subscribe();
-        while let Some(first) = waiting.recv().await {
-            tokio::time::sleep(QUIET_WRITE_SPACING).await;
-            let calm = async { drop(syncing.wait_for(|count| *count == 0).await) };
-            tokio::time::timeout(LONGEST_EVENT_DELAY, calm).await.unwrap_or_default();
-            first.send(&self.hub).await;
-            while let Ok(event) = waiting.try_recv() {
-                event.send(&self.hub).await;
+        while let Some(event) = waiting.recv().await {
+            // While any sync is at work, or was since the last event, they only trickle.
+            let has_worked = syncing.has_changed().unwrap_or_default();
+            if *syncing.borrow_and_update() > 0 || has_worked {
+                tokio::time::sleep(QUIET_WRITE_SPACING).await;
             }
+            event.send(&self.hub).await;
         }
     }
 

@@ -1,6 +1,7 @@
 //! Which Applications want which objects on one cluster.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use parking_lot::Mutex;
 use rustc_hash::FxHashMap;
@@ -28,6 +29,8 @@ pub(crate) struct Stake {
     pub site: Option<Arc<Claims>>,
     keys: Vec<ObjectKey>,
     digest: u64,
+    /// When the look began that these are from.
+    since: Option<Instant>,
     /// The Application is gone or going, and can claim nothing more.
     closed: bool,
 }
@@ -37,14 +40,25 @@ impl Claims {
         Self { directory, by_object: Mutex::default(), settled_at: Default::default() }
     }
 
-    /// Replaces what the Application claims. `digest` identifies `objects`.
-    pub fn stake(self: &Arc<Self>, delivery: &Delivery, digest: u64, objects: impl Iterator<Item = (ObjectKey, u64)>) {
+    /// Replaces what the Application claims. `digest` identifies `objects`, and `since` is when the look began that
+    /// found them: a slow look at one commit may end after a quick look at the next.
+    pub fn stake(
+        self: &Arc<Self>,
+        delivery: &Delivery,
+        since: Option<Instant>,
+        digest: u64,
+        objects: impl Iterator<Item = (ObjectKey, u64)>,
+    ) {
         let mut stake = delivery.stake.lock();
         let same_site = stake.site.as_ref().is_some_and(|site| Arc::ptr_eq(site, self));
-        if stake.closed || (same_site && stake.digest == digest) {
+        if stake.closed || since < stake.since {
             return;
         }
-        let old = std::mem::replace(&mut *stake, Stake { site: Some(self.clone()), digest, ..Stake::default() });
+        stake.since = since;
+        if same_site && stake.digest == digest {
+            return;
+        }
+        let old = std::mem::replace(&mut *stake, Stake { site: Some(self.clone()), digest, since, ..Stake::default() });
         let objects: Vec<_> = objects.inspect(|(key, _)| stake.keys.push(key.clone())).collect();
         match old.site {
             Some(site) if !same_site => {
@@ -53,6 +67,13 @@ impl Claims {
             }
             _ => self.exchange(&delivery.name, &old.keys, objects),
         }
+    }
+
+    /// Whether another wants any of what the Application claims.
+    pub fn is_contested(delivery: &Delivery) -> bool {
+        let stake = delivery.stake.lock();
+        let Some(by_object) = stake.site.as_ref().map(|site| site.by_object.lock()) else { return false };
+        stake.keys.iter().any(|key| by_object.get(key).is_some_and(|claims| claims.len() > 1))
     }
 
     pub fn withdraw(delivery: &Delivery) {

@@ -19,6 +19,7 @@ use crate::reconcile::Pass;
 use crate::writer::Progress;
 
 const FAILED_HOOK_PAUSE: Duration = Duration::from_secs(30);
+const HEIR_CHECK: Duration = Duration::from_secs(2);
 const HOOK_STAGES: [(Stage, &str); 2] =
     [(Stage::PreDelete, finalizer::PRE_DELETE), (Stage::PostDelete, finalizer::POST_DELETE)];
 
@@ -142,6 +143,11 @@ impl Pass<'_> {
                     }
                 }
                 Ok(None)
+            }
+            Cascade::Done if let Some(entry) = self.engine.awaited_heir(&self.ledger.app, &comparison) => {
+                self.again_in(HEIR_CHECK);
+                let heir = entry.rival.as_deref().unwrap_or_default();
+                Ok(Some(format!("waiting for Application {heir} to take over {}", entry.key)))
             }
             Cascade::Done => {
                 self.release_hooks(&scope, &comparison).await;

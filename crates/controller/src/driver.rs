@@ -251,7 +251,25 @@ impl Pass<'_> {
             let sources: Vec<Source> = targets.into_iter().map(|(source, _)| source).collect();
             state.sync_result = Some(operation::settle(app, sources, target.revisions.clone()));
         }
-        self.inspect(scope, target, request.prune.then_some(request.options)).await
+        let mut seen = self.inspect(scope, target, request.prune.then_some(request.options)).await?;
+        if request.automatic && request.prune {
+            self.spare_what_has_come_back(&mut seen).await;
+        }
+        Ok(seen)
+    }
+
+    /// An automatic sync that a commit has overtaken does not prune what that commit wants again.
+    async fn spare_what_has_come_back(&self, seen: &mut Inspection) {
+        let entries = &mut seen.comparison.entries;
+        if entries.iter().any(|entry| entry.extraneous().is_some())
+            && let Ok(latest) =
+                self.engine.current_target(self.delivery, &self.ledger.app, &seen.scope, Reuse::Allowed).await
+        {
+            let wanted = entries
+                .iter_mut()
+                .filter(|entry| entry.extraneous().is_some() && latest.desired().get(&entry.key).is_some());
+            wanted.for_each(|entry| entry.rival = Some(self.delivery.name.to_string()));
+        }
     }
 
     /// Whether an automatic sync is for a state that is no longer wanted. A hook at work is never cut short for that.

@@ -131,6 +131,7 @@ impl Engine {
         engine.keep_addons();
         let leader = engine.clone();
         engine.spawn(async move { leader.while_leading(|| leader.release_projects()).await });
+        engine.sets.first_listing().await;
         Ok(engine)
     }
 

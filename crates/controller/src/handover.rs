@@ -6,11 +6,12 @@ use std::time::Duration;
 
 use futures::future::join_all;
 use jiff::SignedDuration;
-use tiphys_model::{ObjectKey, Time, names};
+use tiphys_model::{Application, ObjectKey, Time, names};
 use tiphys_plan::{Comparison, Entry, Owner};
 use tiphys_render::Reuse;
 use tiphys_render::sources::remote;
 
+use crate::claims::Claims;
 use crate::delivery::{Delivery, Record};
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
@@ -20,14 +21,18 @@ use crate::{Engine, now};
 const PATIENCE: Duration = Duration::from_secs(5);
 const GLANCE: Duration = Duration::from_millis(20);
 
-/// How long the deletion of an Application waits for its repository, which may be gone for good.
-const LONGEST_OUTAGE: SignedDuration = SignedDuration::from_mins(10);
+/// How long the deletion of an Application waits for its repository or for an heir, which may never come.
+const LONGEST_WAIT: SignedDuration = SignedDuration::from_mins(10);
 
 #[derive(PartialEq)]
 enum Answer {
     Given,
     CannotFetch,
     Late,
+}
+
+fn has_waited(since: Time) -> bool {
+    now().0.duration_since(since.0) > LONGEST_WAIT
 }
 
 /// Whether a commit may be what deletes this Application: a set or an app of apps made it.
@@ -127,7 +132,7 @@ impl Engine {
     /// them is out of reach, they may not have seen the commit that asks for this deletion.
     async fn rule_out_an_outage(&self, delivery: &Delivery, scope: &Scope) -> Result<(), Problem> {
         let record = delivery.record();
-        let has_waited = |since: Time| now().0.duration_since(since.0) > LONGEST_OUTAGE;
+
         if record
             .app
             .metadata
@@ -171,9 +176,34 @@ impl Engine {
         };
         if other.stake.lock().site.is_none() {
             let recorded = app.status.resources.iter().filter(|resource| !resource.requires_pruning);
-            here.site.claims.stake(other, 0, recorded.map(|resource| (resource.key(), 0)));
+            here.site.claims.stake(other, None, 0, recorded.map(|resource| (resource.key(), 0)));
         }
         answer
+    }
+
+    /// An object that a cascade spares for an Application which will take it by itself. Were the cascade to end first,
+    /// and the heir then to change its mind, nobody would ever delete the object.
+    pub(crate) fn awaited_heir<'a>(&self, app: &Application, comparison: &'a Comparison) -> Option<&'a Entry> {
+        let will_take = |heir: &String| {
+            let heir = self.directory.get(heir).map(|heir| heir.record());
+            heir.is_some_and(|heir| heir.app.spec.automation().is_some() || heir.app.operation.is_some())
+        };
+        let is_bequeathed =
+            |entry: &&Entry| entry.extraneous().is_some() && entry.rival.as_ref().is_some_and(will_take);
+        comparison
+            .entries
+            .iter()
+            .find(is_bequeathed)
+            .filter(|_| !app.metadata.deletion_timestamp.is_none_or(has_waited))
+    }
+
+    /// For an Application that another replica delivers. A profile of ours may be waiting for it to let go.
+    pub(crate) async fn restate_if_contested(self: &Arc<Self>, other: &Delivery) {
+        if Claims::is_contested(other)
+            && let Ok(scope) = self.scope(&other.record())
+        {
+            self.restate(other, &scope).await;
+        }
     }
 
     fn reads(&self, delivery: &Delivery, url: &str) -> bool {

@@ -11,9 +11,9 @@ use tiphys_cluster::{ExecPolicy, Registration};
 use tiphys_fleet::Cluster;
 use tiphys_health::Checks;
 use tiphys_model::names::{IN_CLUSTER_SERVER, SECRET_TYPE_LABEL};
-use tiphys_model::{AppProject, Destination, ObjectExt, Strings};
+use tiphys_model::{AppProject, Destination, ObjectExt, Source, Strings};
 use tiphys_plan::{Project, Settings};
-use tiphys_source::{Keyring, RepositorySecret, WebhookSecrets};
+use tiphys_source::{Access, Keyring, RepositorySecret, WebhookSecrets};
 
 use crate::problem::{Cause, Problem};
 
@@ -241,6 +241,16 @@ impl Setup {
     pub fn project(&self, name: &str) -> Result<Arc<Project>, Problem> {
         let missing = || Problem::spec(format!("Application referencing project {name} which does not exist"));
         self.projects.get(name).ok_or_else(missing)?.1.clone().map_err(Problem::spec)
+    }
+
+    /// The project's credentials for a source, if it permits that source.
+    pub(crate) fn access(self: &Arc<Self>, project: &Arc<Project>, source: &Source) -> Result<Access, Problem> {
+        let (setup, rules) = (self.clone(), project.clone());
+        let check = move |url: &str| rules.admits_source(url, setup.repositories_of(&rules.name));
+        check(&source.repo_url).map_err(Problem::spec)?;
+        let access = self.keyring.access(&project.name).limited_to(Arc::new(move |url| check(url).is_ok()));
+        let passes = source.helm.as_ref().is_some_and(|helm| helm.pass_credentials);
+        Ok(if passes { access.passing_credentials() } else { access })
     }
 
     pub fn repositories_of(&self, project: &str) -> &[String] {

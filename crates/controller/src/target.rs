@@ -82,6 +82,7 @@ impl Engine {
         scope: &Scope,
         reuse: Reuse,
     ) -> Result<Target, Problem> {
+        let since = Some(Instant::now());
         let target = match &delivery.record().consignment {
             Some(given) => consigned_target(delivery, given, app, operation::options(app, None), scope).await?,
             None => self.follow_sources(delivery, app, scope, reuse).await?,
@@ -89,6 +90,7 @@ impl Engine {
         let objects = target.desired().objects.iter().filter(|wanted| !wanted.named_per_run);
         scope.site.claims.stake(
             delivery,
+            since,
             target.desired().digest,
             objects.map(|wanted| (wanted.key.clone(), wanted.digest)),
         );
@@ -155,20 +157,11 @@ impl Engine {
         let sources = || order.sources.iter().map(|(source, _)| *source);
         sources::check(sources()).map_err(Problem::spec)?;
         let project = &scope.door.project.name;
-        let own = scope.setup.repositories_of(project);
-        sources()
-            .try_for_each(|source| scope.door.project.admits_source(&source.repo_url, own))
-            .map_err(Problem::spec)?;
-        let (rules, setup) = (scope.door.project.clone(), scope.setup.clone());
-        let admits = move |url: &str| rules.admits_source(url, setup.repositories_of(&rules.name)).is_ok();
-        let access = scope.setup.keyring.access(project).limited_to(Arc::new(admits));
-        let access_for = |source: &Source| match &source.helm {
-            Some(helm) if helm.pass_credentials => access.passing_credentials(),
-            _ => access.clone(),
-        };
-        let fetches = order.sources.iter().map(|(source, revision)| {
-            let (remote, access) = (remote(source, revision), access_for(source));
-            async move { self.fetch(&remote, &access).await.map_err(|error| Problem::new(Cause::Fetch, error)) }
+        let accesses = sources().map(|source| scope.setup.access(&scope.door.project, source));
+        let accesses = accesses.collect::<Result<Vec<_>, _>>()?;
+        let fetches = order.sources.iter().zip(&accesses).map(|((source, revision), access)| {
+            let remote = remote(source, revision);
+            async move { self.fetch(&remote, access).await.map_err(|error| Problem::new(Cause::Fetch, error)) }
         });
         let (fetched, discovery) =
             futures::try_join!(try_join_all(fetches.collect::<Vec<_>>()), scope.site.discovery())?;
@@ -185,12 +178,9 @@ impl Engine {
         };
         let jobs = sources::jobs(sources().zip(&fetched), complete).map_err(Problem::spec)?;
         let mut renders = Vec::new();
-        for (source, job) in sources().zip(jobs) {
-            let errand = Errand {
-                engine: self.clone(),
-                access: access_for(source).borrowing_from(&source.repo_url),
-                asked: asked.clone(),
-            };
+        for ((source, access), job) in sources().zip(&accesses).zip(jobs) {
+            let errand =
+                Errand { engine: self.clone(), access: access.borrowing_from(&source.repo_url), asked: asked.clone() };
             renders.push(self.render(job, errand));
         }
         let rendered = try_join_all(renders).await?;

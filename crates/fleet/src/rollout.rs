@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use tiphys_model::{
-    Application, HealthStatus, Initiator, IntOrString, LabelSelector, NamedValue, Operation, Phase, Retry,
-    RolloutStatus, RolloutStep, SetStrategy, Strings, SyncCode, SyncRequest, Time,
+    Application, HealthStatus, Initiator, IntOrString, LabelSelector, NamedValue, Operation, OperationState, Phase,
+    Retry, RolloutStatus, RolloutStep, SetStrategy, Strings, SyncCode, SyncRequest, Time,
 };
 
 use crate::{Child, Refusal};
@@ -174,7 +174,11 @@ impl Member<'_> {
         let earlier = earlier.filter(|earlier| earlier.target_revisions == sight.revisions);
         let last = live.status.operation_state.as_deref();
         let was = |word| earlier.is_some_and(|earlier| earlier.status == word);
+        // Times are in whole seconds, so the sync before may seem to have begun after a request that never arrived.
+        let was_for = |last: &OperationState| last.operation.sync.as_ref().map(|sync| sync.all_revisions().to_vec());
+        let is_for_another = last.and_then(was_for).is_some_and(|it| !it.is_empty() && it != sight.revisions);
         let is_answered = was(PENDING)
+            && !is_for_another
             && last.is_some_and(|last| Some(last.started_at) >= earlier.and_then(|it| it.last_transition_time));
         let has_begun = is_answered || was(PROGRESSING);
         let failed = last.filter(|last| has_begun && matches!(last.phase, Phase::Failed | Phase::Error));

@@ -1,18 +1,19 @@
 //! Finds out which cluster an address leads to, and enters it in that cluster's Lease.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
+use futures::future::join_all;
 use serde_json::{Value, json};
 use tiphys_cluster::{Call, Error};
 use tiphys_model::ObjectExt;
 
-use super::lease::{self, Role, Store};
+use super::lease::{self, Lease, Role, Store, Table};
 use super::post::Post;
 use crate::Engine;
 
-const RETRY: Duration = Duration::from_millis(500);
 /// A cluster may be rebuilt behind its address, and one that was out of reach may be back.
 const RECHECK: Duration = Duration::from_secs(180);
 const RECHECK_UNREACHABLE: Duration = Duration::from_secs(15);
@@ -36,35 +37,30 @@ async fn identify(engine: &Engine, post: &Post) -> Result<String, Error> {
     }
 }
 
-/// The leader's part. Ends once the Leases that we know list the address.
-pub(super) async fn place(engine: Arc<Engine>, store: Store, post: Arc<Post>) {
+/// The leader's part.
+pub(super) async fn locate(engine: Arc<Engine>, post: Arc<Post>) {
     // Its Applications need a replica even so, to say what is wrong.
     let name = identify(&engine, &post).await.unwrap_or_else(|_| by_address(&post));
-    let mut tables = engine.replica.table.subscribe();
-    loop {
-        let stored = {
-            let table = tables.borrow_and_update();
-            if table.all(Role::Cluster).any(|lease| lease.addresses.contains(&post.token)) {
-                return;
-            }
-            table.leases.get(&name).cloned()
-        };
-        let addresses = stored.iter().flat_map(|lease| &lease.addresses).chain([&post.token]);
-        let content = lease::listing(json!({}), addresses);
-        let written = match &stored {
-            Some(lease) => store.change(lease, content).await,
-            None => store.create(&name, Role::Cluster, content).await,
-        };
-        match written {
-            Ok(lease) => drop(tables.wait_for(|table| table.position >= lease.version).await),
-            Err(error) => {
-                if !error.is_conflict() {
-                    tracing::warn!("cannot write Lease {name}: {error}");
-                }
-                drop(tokio::time::timeout(RETRY, tables.changed()).await);
-            }
-        }
+    *post.located.lock() = Some(name);
+    engine.replica.posts.news.notify_one();
+}
+
+/// Enters the addresses that have been located in their Leases, with one write for each Lease.
+pub(super) async fn enter(store: &Store, table: &Table, posts: &[Arc<Post>]) -> Vec<Result<Lease, Error>> {
+    let mut arrivals = BTreeMap::<String, Vec<&String>>::new();
+    for post in posts.iter().filter(|post| post.share().is_none()) {
+        post.located.lock().iter().for_each(|name| arrivals.entry(name.clone()).or_default().push(&post.token));
     }
+    let writes = arrivals.iter().map(async |(name, new)| {
+        let stored = table.leases.get(name);
+        let addresses = stored.iter().flat_map(|lease| &lease.addresses).chain(new.iter().copied());
+        let content = lease::listing(json!({}), addresses);
+        match stored {
+            Some(lease) => store.change(lease, content).await,
+            None => store.create(name, Role::Cluster, content).await,
+        }
+    });
+    join_all(writes.collect::<Vec<_>>()).await
 }
 
 /// The holder's part. Ends once the address is known to belong elsewhere.

@@ -152,7 +152,7 @@ impl Store {
     }
 
     async fn send(&self, call: Call) -> Result<Lease, Error> {
-        let object: Value = self.client.json(&call).await?;
+        let object: Value = self.client.json(&call.once()).await?;
         let foreign = Error::Refused(format!("Lease {} lacks the label {ROLE}; delete it", object.name()));
         Lease::read(object).ok_or(foreign)
     }

@@ -24,6 +24,8 @@ pub(crate) struct Post {
     pub server: String,
     pub token: String,
     pub duty: watch::Sender<Duty>,
+    /// The Lease that the leader has found for it, until that lists it.
+    pub located: Mutex<Option<String>>,
     /// The address has turned out to lead to another cluster than its Lease says.
     pub is_misplaced: AtomicBool,
 }

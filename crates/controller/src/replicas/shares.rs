@@ -34,8 +34,8 @@ pub(super) struct Shares {
     observed: BTreeMap<String, (u64, Instant)>,
     /// Since when each address in our Leases has had no cluster Secret.
     unregistered: BTreeMap<String, Instant>,
-    /// The tasks that place addresses, or verify those that are ours.
-    placing: Errands,
+    /// The tasks that locate new addresses, or verify those that are ours.
+    locating: Errands,
     verifying: Errands,
     /// The table must show this version before anything more is decided.
     written: u64,
@@ -54,7 +54,7 @@ struct Move {
 
 impl Shares {
     pub fn new(engine: Arc<Engine>, store: Store) -> Self {
-        let (term, held, observed, unregistered, placing, verifying, written, has_had_company) = Default::default();
+        let (term, held, observed, unregistered, locating, verifying, written, has_had_company) = Default::default();
         let is_first_look = true;
         Self {
             engine,
@@ -63,7 +63,7 @@ impl Shares {
             held,
             observed,
             unregistered,
-            placing,
+            locating,
             verifying,
             written,
             is_first_look,
@@ -195,7 +195,7 @@ impl Shares {
             return Ok(());
         }
         if moves.is_empty() {
-            return Ok(());
+            return self.enter_addresses(table).await;
         }
         let given_up: Vec<Fence> = moves.iter().filter_map(|it| self.held.remove(&it.lease.name)).collect();
         drain(&given_up).await;
@@ -225,6 +225,15 @@ impl Shares {
         outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
     }
 
+    async fn enter_addresses(&mut self, table: &Table) -> Result<(), Error> {
+        if !self.held.get(LEADER).is_some_and(Fence::is_open) {
+            return Ok(());
+        }
+        let outcomes = identity::enter(&self.store, table, &self.engine.replica.posts.list()).await;
+        self.written = outcomes.iter().flatten().map(|lease| lease.version).fold(self.written, u64::max);
+        outcomes.into_iter().try_for_each(|outcome| outcome.map(drop))
+    }
+
     /// Tells every post how it stands, and starts the errands that this calls for.
     fn publish(&mut self, table: &Table, is_uninstalling: bool) {
         let (engine, places) = (self.engine.clone(), table.places());
@@ -249,6 +258,7 @@ impl Shares {
         for (post, duty) in duties {
             if post.share() != duty.share {
                 post.is_misplaced.store(false, Ordering::SeqCst);
+                *post.located.lock() = None;
                 self.verifying.remove(&post.token);
                 has_moved = true;
             }
@@ -259,10 +269,8 @@ impl Shares {
         }
 
         let registered = || posts.iter().filter(|post| setup.clusters_at(&post.server).next().is_some());
-        let mut store = self.store.clone();
-        store.client = store.client.behind(&leads.clone().unwrap_or_else(Fence::never_open));
-        let unplaced = registered().filter(|post| leads.is_some() && post.share().is_none());
-        run(&mut self.placing, unplaced, |post| identity::place(engine.clone(), store.clone(), post));
+        let is_unknown = |post: &&Arc<Post>| leads.is_some() && post.share().is_none() && post.located.lock().is_none();
+        run(&mut self.locating, registered().filter(is_unknown), |post| identity::locate(engine.clone(), post));
         let ours = registered().filter(|post| post.is_ours() && !post.is_misplaced.load(Ordering::SeqCst));
         run(&mut self.verifying, ours, |post| identity::verify(engine.clone(), post));
 

@@ -92,11 +92,19 @@ impl Set {
 #[derive(Default)]
 pub(crate) struct Sets {
     all: RwLock<FxHashMap<String, Arc<Set>>>,
+    /// `None` until the first listing has ended, and then whether any has been whole.
+    listed: watch::Sender<Option<bool>>,
 }
 
 impl Sets {
-    pub fn list(&self) -> Vec<Arc<Stored>> {
-        self.all.read().values().map(|set| set.stored()).collect()
+    /// `None` while they are unknown.
+    pub fn list(&self) -> Option<Vec<Arc<Stored>>> {
+        let is_known = *self.listed.borrow() == Some(true);
+        is_known.then(|| self.all.read().values().map(|set| set.stored()).collect())
+    }
+
+    pub async fn first_listing(&self) {
+        drop(self.listed.subscribe().wait_for(Option::is_some).await);
     }
 
     /// Wakes the set that controls this Application.
@@ -160,6 +168,7 @@ impl Engine {
             }
             Event::Failed(ref error) => {
                 tracing::warn!("cannot follow {PLURAL} on the hub: {error}");
+                self.sets.listed.send_modify(|listed| _ = listed.get_or_insert(false));
                 mirror.receive(&event);
             }
             _ if mirror.receive(&event) => self.admit_sets(&mirror, &mut tasks),
@@ -174,6 +183,7 @@ impl Engine {
         tasks: &mut FxHashMap<String, AbortOnDropHandle<()>>,
     ) {
         let mut all = self.sets.all.write();
+        self.sets.listed.send_replace(Some(true));
         all.retain(|name, set| {
             mirror.items.get(name).is_some_and(|stored| stored.set.metadata.uid == set.stored().set.metadata.uid)
         });

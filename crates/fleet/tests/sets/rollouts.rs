@@ -29,8 +29,8 @@ fn advance(set: &Value, states: &[&str], earlier: &Progress) -> Progress {
     let spec = &expansion.children[0].wanted.spec;
     let application = |state: &&str| {
         let phase = [("syncing", "Running"), ("failed", "Failed")].into_iter().find(|(word, _)| state.contains(word));
-        let last = phase
-            .map(|(_, phase)| json!({"phase": phase, "startedAt": Time::default(), "syncResult": {"revision": "r1"}}));
+        let r1 = json!({"revision": "r1"});
+        let last = phase.map(|(_, phase)| json!({"phase": phase, "startedAt": Time::default(), "operation": {"sync": r1}, "syncResult": r1}));
         let operation = (state.contains("asked") || state.contains("syncing")).then(|| json!({"sync": {}}));
         serde_json::from_value(json!({"spec": spec, "operation": operation, "status": {"operationState": last}}))
             .unwrap()
@@ -89,6 +89,13 @@ fn a_step_finishes_only_on_health_seen_at_the_target_revision() {
             (&["r3 synced", "r3"], "Healthy Pending*"),
         ],
     );
+}
+
+#[test]
+fn a_request_that_is_lost_in_the_second_of_the_last_sync_is_made_again() {
+    let moments: [(&[&str], _); 2] =
+        [(&["r2 failed", "r2"], "Pending* Waiting"), (&["r2 failed", "r2"], "Pending* Waiting")];
+    check(&set(&["a", "b"], "null"), &moments);
 }
 
 #[test]

@@ -288,3 +288,19 @@ fn a_new_destination_namespace_takes_the_objects_and_a_created_one_outlives_them
     case.await_gone("app");
     assert_eq!(case.deletions(), ["traveller", "traveller"]);
 }
+
+#[test]
+fn an_object_that_its_heir_never_takes_goes_with_its_application() {
+    let case = Case::start("fickle-heir");
+    case.deliver("old", &[config_map("bequest")]);
+    let gate = job("gate").annotated(HOOK, "PreSync").with(json!({"spec": {"suspend": true}}));
+    case.push("new", &[gate, config_map("own"), config_map("bequest")]);
+    case.declare("new", json!({}));
+    wait_until("the hook", || case.live(JOB, "gate").is_some());
+    case.delete_application("old");
+    case.await_complaint("old", "waiting for Application fickle-heir-new to take over");
+    assert_eq!(case.config_maps(), ["bequest"]);
+    case.delete_application("new");
+    ["old", "new"].iter().for_each(|folder| case.await_gone(folder));
+    assert_eq!(case.config_maps(), [""; 0]);
+}

@@ -1,14 +1,14 @@
 //! Several controllers on one control namespace.
 
 use std::collections::BTreeMap;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::{Value, json};
 use tiphys_cluster::{Client, Cluster, Door, Fence, Observer, Registration};
 use tiphys_model::{KindId, ObjectKey};
-use tiphys_testbed::{Controller, Signal};
+use tiphys_testbed::{Controller, Signal, Testbed};
 
-use crate::case::{Case, edge, wait_until};
+use crate::case::{Case, define_kinds, edge, wait_until};
 use crate::objects::*;
 
 const LEASE: &str = "coordination.k8s.io/v1/Lease";
@@ -201,6 +201,43 @@ fn an_application_that_moves_to_another_replicas_cluster_is_delivered_there() {
     case.patch_application("moving", json!({"spec": {"destination": {"server": null, "name": "edge"}}}));
     wait_until("it to arrive", || edge().api.get(CONFIG_MAP, case.name, "moving").unwrap().is_some());
     assert_eq!(complaints(&case.await_synced("moving")), "");
+}
+
+#[test]
+fn a_replica_that_does_not_lead_hands_over_what_a_profile_wants() {
+    // A ClusterProfile concerns every controller on its hub.
+    static OWN: LazyLock<Testbed> = LazyLock::new(|| Testbed::start(&["hub"]).unwrap());
+    define_kinds(&OWN[0]);
+    let case = Case::prepare_on(&OWN[0], "abroad");
+    let holder = case.replica("b", HOUR);
+    let on_edge = case.register_edge(json!({"bearerToken": edge().token}), json!({}));
+    case.api.patch("v1/Secret", case.control(), "edge", &json!({}).labelled("env", "far")).unwrap();
+    case.deliver_with("app", &[config_map("own"), config_map("contested")], on_edge);
+    let contested = || edge().api.get(CONFIG_MAP, case.name, "contested").unwrap().unwrap();
+    let uid = contested()["metadata"]["uid"].take();
+    let _leader = case.replica("a", HOUR);
+    case.api.delete(LEASE, case.control(), "tiphys-leader").unwrap();
+    case.await_holders("leader", &["a"]);
+    case.await_holders("cluster", &["b"]);
+
+    let policy = tiphys_yaml::to_string(&setting("contested", "add-on").within(case.name));
+    case.install(object(CONFIG_MAP, "policy").with(json!({"data": {"all": policy}})));
+    let reference = json!({"kind": "ConfigMap", "namespace": case.control(), "name": "policy"});
+    let spec = json!({"clusterSelector": {"matchLabels": {"env": "far"}}, "policyRefs": [reference]});
+    case.api
+        .apply(&object("config.projectsveltos.io/v1beta1/ClusterProfile", "far").with(json!({"spec": spec})))
+        .unwrap();
+    wait_until("the profile to find it taken", || {
+        let summaries = case.api.list("config.projectsveltos.io/v1beta1/ClusterSummary", case.control()).unwrap();
+        summaries.iter().any(|it| it["status"]["message"].to_string().contains("is part of applications"))
+    });
+    assert_eq!(contested()["data"]["value"], "first");
+
+    case.push("app", &[config_map("own")]);
+    holder.notify(&case.repository).unwrap();
+    wait_until("the profile to take it", || contested()["data"]["value"] == "add-on");
+    assert_eq!(contested()["metadata"]["uid"], uid);
+    case.await_synced("app");
 }
 
 struct Nobody;

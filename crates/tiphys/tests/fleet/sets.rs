@@ -199,6 +199,45 @@ fn a_commit_rolls_out_step_by_step_and_the_set_is_deleted_in_reverse() {
 }
 
 #[test]
+fn a_rollout_takes_its_steps_across_replicas() {
+    let case = Case::prepare("far-set");
+    let (leader, _other) = (case.replica("a", "3600"), case.replica("b", "3600"));
+    case.register_edge(json!({"bearerToken": edge().token}), json!({}));
+    case.write("in-cluster", &[setting("first", "old")]);
+    case.push("edge", &[setting("second", "old")]);
+    let names = ["in-cluster", "edge"];
+    let steps = names.map(|name| json!({"matchExpressions": [{"key": "step", "operator": "In", "values": [name]}]}));
+    case.declare_set(
+        listing(&names),
+        json!({
+            "strategy": {"type": "RollingSync", "rollingSync": {"steps": steps}},
+            "template": {"spec": {"destination": {"server": null, "name": "{{ .name }}"}}},
+        }),
+    );
+    let await_steps = |wanted: [&str; 2]| {
+        case.await_set(&wanted.join(", "), |set| {
+            let mut statuses = items(&set["status"]["applicationStatus"]).to_vec();
+            statuses.sort_by_key(|it| it["step"].to_string());
+            statuses.iter().map(|it| &it["status"]).eq(&wanted)
+        })
+    };
+    let second = || edge().api.get(CONFIG_MAP, case.name, "second").unwrap().unwrap()["data"]["value"].take();
+    await_steps(["Healthy", "Healthy"]);
+    case.await_holders("cluster", &["a", "b"]);
+
+    let gate = job("check").annotated(HOOK, "PostSync").with(json!({"spec": {"suspend": true}}));
+    case.write("in-cluster", &[setting("first", "new"), gate]);
+    case.push("edge", &[setting("second", "new")]);
+    leader.notify(&case.repository).unwrap();
+    await_steps(["Progressing", "Waiting"]);
+    wait_until("the hook", || case.live(JOB, "check").is_some());
+    assert_eq!([case.value("first"), second()], ["new", "old"]);
+    case.api.patch(JOB, case.name, "check", &json!({"spec": {"suspend": false}})).unwrap();
+    await_steps(["Healthy", "Healthy"]);
+    assert_eq!(second(), "new");
+}
+
+#[test]
 fn a_folder_can_be_split_whichever_replica_leads() {
     let case = Case::prepare("split-set");
     let (leader, _other) = (case.replica("a", "3600"), case.replica("b", "3600"));
