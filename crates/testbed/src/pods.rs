@@ -169,7 +169,8 @@ impl Maker {
                     json!({"kind": "Pod", "namespace": namespace, "name": name, "uid": pod["metadata"]["uid"]});
                 let event = json!({
                     "apiVersion": "v1", "kind": "Event", "metadata": {"name": name}, "involvedObject": involved,
-                    "type": "Warning", "reason": "BackOff", "message": "Back-off restarting failed container", "count": 5,
+                    "type": "Warning", "reason": "BackOff", "message": "Back-off restarting failed container",
+                    "count": 5,
                 });
                 self.apply(&format!("/api/v1/namespaces/{namespace}/events/{name}"), &event).await?;
             }

@@ -112,7 +112,10 @@ fn overview(addons: &[Addon], failures: &[(&str, &str)], query: &Query) -> Page 
                     "None selects a cluster that your account may see."
                 } }))
             } @else {
-                .toolbar { (part(filters(query, "Profile, cluster or state", &[], menu(query, "cluster", "Cluster", clusters)))) }
+                .toolbar {
+                    @let clusters = menu(query, "cluster", "Cluster", clusters);
+                    (part(filters(query, "Profile, cluster or state", &[], clusters)))
+                }
                 @if found.is_empty() { (nothing_found("add-ons", "?")) } @else { (grid("Profile", &found, query)) }
             }
         }
@@ -133,18 +136,32 @@ fn closeup(addon: &Addon) -> Page {
             }
             (standing)
         }
-        @if !status.message.is_empty() { div class={ "notice " (standing.0.class()) } { p.message { (status.message) } } }
+        @if !status.message.is_empty() {
+            div class={ "notice " (standing.0.class()) } { p.message { (status.message) } }
+        }
         @if !status.changes.is_empty() {
-            section.card { header { h2 { "What it would do" } } ul.padded { @for it in status.changes.iter().take(MOST_OBJECTS) { li { (it) } } } }
+            section.card {
+                header { h2 { "What it would do" } }
+                ul.padded { @for it in status.changes.iter().take(MOST_OBJECTS) { li { (it) } } }
+            }
         }
         section.card {
             @if let Some(done) = &status.provisioned {
                 header { h2 { "Deployed" } span.muted { (time(done.time)) } }
                 (table(&["Kind", "Name", "Namespace", "Version"], html! {
-                    @for it in &done.charts { tr { td { "Helm chart" } th scope="row" { (it.release_name) } td { (it.namespace) } td { (it.chart_version) } } }
-                    @for it in done.resources.iter().take(MOST_OBJECTS) { tr { td { (it.kind) } th scope="row" { (it.name) } td { (it.namespace) } td {} } }
+                    @for it in &done.charts {
+                        tr {
+                            td { "Helm chart" }
+                            th scope="row" { (it.release_name) } td { (it.namespace) } td { (it.chart_version) }
+                        }
+                    }
+                    @for it in done.resources.iter().take(MOST_OBJECTS) {
+                        tr { td { (it.kind) } th scope="row" { (it.name) } td { (it.namespace) } td {} }
+                    }
                 }))
-            } @else { (empty("Nothing deployed yet", html! { p { "Its objects are listed once they have all been delivered." } })) }
+            } @else {
+                (empty("Nothing deployed yet", html! { p { "Its objects are listed once all are delivered." } }))
+            }
         }
     };
     Page::new(&addon.profile, Some(Section::Addons), content)

@@ -37,7 +37,9 @@ pub fn page(clusters: &[Cluster], members: &[Member], query: &Query) -> Page {
         let tally = of(it);
         html! {
             tr id={ "r" (digest((&it.name, &it.server))) } {
-                th scope="row" { a href=(links::fleet_where("cluster", &it.name)) { (it.name) } small { (redact_url(&it.server)) } }
+                th scope="row" {
+                    a href=(links::fleet_where("cluster", &it.name)) { (it.name) } small { (redact_url(&it.server)) }
+                }
                 td { @match &it.connection {
                     Some(Err(cause)) => { (Standing(Tone::Failing, "Unreachable")) (because(cause)) },
                     None => (Standing(Tone::Unknown, "No answer yet")),
@@ -59,9 +61,14 @@ pub fn page(clusters: &[Cluster], members: &[Member], query: &Query) -> Page {
                     pre { "tiphys cluster add CONTEXT" }
                 }))
             } @else {
-                .toolbar { (filters(query, "Name, address, version or label=value", &[], html! {})) span.muted { (counted(found.len(), "cluster")) } }
+                .toolbar {
+                    (filters(query, "Name, address, version or label=value", &[], html! {}))
+                    span.muted { (counted(found.len(), "cluster")) }
+                }
                 @if found.is_empty() { (nothing_found("clusters", "?")) } @else {
-                    (table(&["Cluster", "Connection", "Version", "Applications", "Labels", "Add-ons"], html! { @for it in pager.of(&found) { (part(row(it))) } }))
+                    (table(&["Cluster", "Connection", "Version", "Applications", "Labels", "Add-ons"], html! {
+                        @for it in pager.of(&found) { (part(row(it))) }
+                    }))
                     footer.pagers { (pager.controls("Clusters")) }
                 }
             }

@@ -72,7 +72,11 @@ impl Cell for Placed<'_> {
     }
 
     fn row_detail(&self) -> Markup {
-        html! { @if let Some(set) = self.member.set.filter(|set| *set != self.row) { a.chip href=(links::set(set)) title="The set that generates it" { (set) } } }
+        html! {
+            @if let Some(set) = self.member.set.filter(|set| *set != self.row) {
+                a.chip href=(links::set(set)) title="The set that generates it" { (set) }
+            }
+        }
     }
 }
 
@@ -100,7 +104,9 @@ pub fn page(members: &[Member], sets: &[&ApplicationSet], query: &Query) -> Page
             (troubles(if is_list { &[] } else { &placed }, if is_whole { sets } else { &[] }, &first_page))
             section #fleet .card aria-label="Applications" {
                 header {
-                    (part(html! { h2 #count { (counted(placed.len(), "Application")) " on " (counted(clusters, "cluster")) } }))
+                    (part(html! {
+                        h2 #count { (counted(placed.len(), "Application")) " on " (counted(clusters, "cluster")) }
+                    }))
                     nav.switch aria-label="View" { (view("", "Grid", !is_list)) (view("list", "List", is_list)) }
                 }
                 @if placed.is_empty() { (nothing_found("Applications", links::FLEET)) }
@@ -143,7 +149,9 @@ fn unlisted_filters(query: &Query) -> Markup {
     html! {
         p.chips.applied {
             @for name in filter::UNLISTED.into_iter().filter(|name| !query.get(name).is_empty()) {
-                a.chip href=(query.without(name).href()) title="Remove this filter" { (name) ": " (query.get(name)) " ×" }
+                a.chip href=(query.without(name).href()) title="Remove this filter" {
+                    (name) ": " (query.get(name)) " ×"
+                }
             }
         }
     }

@@ -68,7 +68,9 @@ pub fn grid<C: Cell>(things: &str, cells: &[C], query: &Query) -> Markup {
                     @if let Some(first) = row.cells.iter().min_by_key(|cell| cell.cluster()) { (first.row_detail()) }
                 }
                 @if !is_roomy { td.sum { (row.tally) } }
-                @for column in columns { td { @if let Some(found) = by_cluster.get(column.name) { (cell(*found, is_roomy)) } } }
+                @for column in columns {
+                    td { @if let Some(found) = by_cluster.get(column.name) { (cell(*found, is_roomy)) } }
+                }
             }
         }
     };
@@ -81,7 +83,8 @@ pub fn grid<C: Cell>(things: &str, cells: &[C], query: &Query) -> Markup {
                         @if !is_roomy { th.sum scope="col" { "All clusters" } }
                         @for column in columns {
                             th.cluster scope="col" {
-                                a href=(row_query.without("page").with("cluster", column.name).href()) title=(column.name) { (column.name) }
+                                @let only = row_query.without("page").with("cluster", column.name);
+                                a href=(only.href()) title=(column.name) { (column.name) }
                             }
                         }
                     } }

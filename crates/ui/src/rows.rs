@@ -121,13 +121,13 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(12), failure_persistence: None, ..ProptestConfig::default() })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(12), ..ProptestConfig::default() })]
 
         #[test]
         fn no_cell_has_two_applications(
             all in prop::collection::btree_map("[xy]/[abé](-[abé]){0,3}", ("[ab](-[ab])?", "[abc]"), 0..30),
         ) {
-            let members: Vec<_> = all.iter().map(|(name, (cluster, path))| format!("{name} {cluster} {path}")).collect();
+            let members: Vec<_> = all.iter().map(|(name, (site, path))| format!("{name} {site} {path}")).collect();
             let cells: BTreeSet<_> = rows(&members).into_iter().zip(all.values().map(|(cluster, _)| cluster)).collect();
             prop_assert_eq!(cells.len(), all.len());
         }

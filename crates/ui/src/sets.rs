@@ -74,12 +74,15 @@ pub fn all(sets: &[&ApplicationSet], members: &[Member], query: &Query) -> Page 
         section.card {
             @if sets.is_empty() {
                 (empty("No ApplicationSets", html! { p {
-                    "A set makes an Application for each cluster, folder or pull request. None exists, or your account may not see any."
+                    "A set makes an Application for each cluster, folder or pull request. "
+                    "None exists, or your account may not see any."
                 } }))
             } @else {
                 .toolbar { (filters(query, "Name", &[], html! {})) }
                 @if found.is_empty() { (nothing_found("sets", "?")) } @else {
-                    (table(&["Set", "State", "Applications", "Dimensions", "Rollout"], html! { @for set in pager.of(&found) { (part(row(set))) } }))
+                    (table(&["Set", "State", "Applications", "Dimensions", "Rollout"], html! {
+                        @for set in pager.of(&found) { (part(row(set))) }
+                    }))
                     footer.pagers { (pager.controls("Sets")) }
                 }
             }
@@ -100,9 +103,13 @@ pub fn one(set: &ApplicationSet, members: &[Member], held: Option<Held>, query: 
                 div { nav.crumbs aria-label="Breadcrumbs" { a href="/applicationsets" { "Sets" } } h1 { (name) } }
                 (standing)
             }
-            @if standing.0 == Tone::Failing { (notice(Tone::Failing, "The set is not as generated", html! { p.message { (reason) } })) }
+            @if standing.0 == Tone::Failing {
+                (notice(Tone::Failing, "The set is not as generated", html! { p.message { (reason) } }))
+            }
             @if let Some(held) = held { (approval(set, &held)) }
-            @else if standing.0 == Tone::Held { (notice(Tone::Held, "Deletions are held", html! { p.message { (reason) } })) }
+            @else if standing.0 == Tone::Held {
+                (notice(Tone::Held, "Deletions are held", html! { p.message { (reason) } }))
+            }
         } }))
         section.card {
             header { h2 { "Dimensions" } }
@@ -110,8 +117,13 @@ pub fn one(set: &ApplicationSet, members: &[Member], held: Option<Held>, query: 
         }
         @if !steps(set).is_empty() { (part(rollout(set))) }
         section.card {
-            header { h2 { (counted(placed.len(), "Application")) } a href=(links::fleet_where("set", name)) { "Search and filter" } }
-            @if placed.is_empty() { (empty("No Applications", html! { p { "The generators yield none that your account may see." } })) }
+            header {
+                h2 { (counted(placed.len(), "Application")) }
+                a href=(links::fleet_where("set", name)) { "Search and filter" }
+            }
+            @if placed.is_empty() {
+                (empty("No Applications", html! { p { "The generators yield none that your account may see." } }))
+            }
             @else { (grid("Service", &placed, query)) }
         }
     };
@@ -133,10 +145,13 @@ fn approval(set: &ApplicationSet, held: &Held) -> Markup {
         }
         ul.columns tabindex="0" {
             @for name in held.applications.iter().take(MOST_HELD) { li { (child(set, name)) } }
-            @if held.applications.len() > MOST_HELD { li { "and " (number(held.applications.len() - MOST_HELD)) " more" } }
+            @if held.applications.len() > MOST_HELD {
+                li { "and " (number(held.applications.len() - MOST_HELD)) " more" }
+            }
         }
         @if let Some(token) = held.token {
-            (action(&links::set(&set.metadata.name), "approve", "primary danger", &format!("Approve and delete {things}"), hidden("shown", token)))
+            @let label = format!("Approve and delete {things}");
+            (action(&links::set(&set.metadata.name), "approve", "primary danger", &label, hidden("shown", token)))
         } @else { p { "Your account may not approve this." } }
     };
     notice(Tone::Held, format!("The deletion of {things} is held"), body)
@@ -178,7 +193,9 @@ fn rollout(set: &ApplicationSet) -> Markup {
                 table.rows { tbody { @for it in statuses.iter().take(MOST_IN_A_STEP) {
                     tr { td { (progress(it)) } td { (child(set, &it.application)) } td { p.message { (it.message) } } }
                 } } }
-                @if statuses.len() > MOST_IN_A_STEP { p.muted { "and " (number(statuses.len() - MOST_IN_A_STEP)) " more" } }
+                @if statuses.len() > MOST_IN_A_STEP {
+                    p.muted { "and " (number(statuses.len() - MOST_IN_A_STEP)) " more" }
+                }
             }
         }
     };
@@ -187,7 +204,9 @@ fn rollout(set: &ApplicationSet) -> Markup {
         section #rollout .card {
             header { h2 { "Rollout" } }
             .padded { ol.timeline { @for (at, it) in steps(set).iter().enumerate() { (step(at, it)) } } }
-            @if stray > 0 { p.aside { "In no step, and so never synced by the set: " (counted(stray, "Application")) "." } }
+            @if stray > 0 {
+                p.aside { "In no step, and so never synced by the set: " (counted(stray, "Application")) "." }
+            }
         }
     }
 }

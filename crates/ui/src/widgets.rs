@@ -155,7 +155,10 @@ impl<'a> Pager<'a> {
         html! {
             @if self.range.len() < self.total {
                 nav.pager aria-label={ "Pages of " (things) } {
-                    span { (things) " " (number(self.range.start + 1)) "–" (number(self.range.end)) " of " (number(self.total)) }
+                    span {
+                        (things) " " (number(self.range.start + 1)) "–" (number(self.range.end)) " of "
+                        (number(self.total))
+                    }
                     (turn(self.page > 1, self.page - 1, "prev", "Previous"))
                     (turn(self.range.end < self.total, self.page + 1, "next", "Next"))
                 }

@@ -21,15 +21,23 @@ pub fn details(view: &View) -> Markup {
             dd {
                 @if let Some(automation) = spec.automation() {
                     "Automatic. "
-                    @if automation.prune { "Objects that leave the source are deleted. " } @else { "Nothing is deleted. " }
-                    @if automation.self_heal { "Changes made in the cluster are undone." } @else { "Changes made in the cluster stay until the next commit." }
+                    @if automation.prune {
+                        "Objects that leave the source are deleted. "
+                    } @else { "Nothing is deleted. " }
+                    @if automation.self_heal { "Changes made in the cluster are undone." } @else {
+                        "Changes made in the cluster stay until the next commit."
+                    }
                 } @else { "Only when someone asks for it." }
             }
             @if !options.is_empty() { dt { "Options" } dd.chips { @for option in options { span.chip { (option) } } } }
             @if !app.metadata.labels.is_empty() { dt { "Labels" } dd { (labels(&app.metadata.labels)) } }
             @if !summary.images.is_empty() {
                 dt { "Images" }
-                dd.chips { @for image in &summary.images { a.chip href=(links::fleet_where("search", image)) title="Find it across the fleet" { (image) } } }
+                dd.chips {
+                    @for image in &summary.images {
+                        a.chip href=(links::fleet_where("search", image)) title="Find it across the fleet" { (image) }
+                    }
+                }
             }
             @if !summary.external_urls.is_empty() {
                 dt { "Addresses" }

@@ -67,6 +67,8 @@ pub(super) fn lines(live: &Value, desired: &Value, budget: &mut Budget) -> Marku
                 } @else { span.gap { "  ⋯" } }
             }
         }
-        @if shown < rows.len() { p.aside { (number(rows.len() - shown)) " more lines. " code { "tiphys app diff" } " prints them all." } }
+        @if shown < rows.len() {
+            p.aside { (number(rows.len() - shown)) " more lines. " code { "tiphys app diff" } " prints them all." }
+        }
     }
 }

@@ -28,10 +28,16 @@ pub fn events(events: &[Value]) -> Markup {
         @for event in events.into_iter().take(MOST_EVENTS) {
             tr {
                 td.tight { (time(last_seen(event))) }
-                td.tight { @if event["type"] == "Warning" { (Standing(Tone::Failing, "Warning")) } @else { span.muted { "Normal" } } }
+                td.tight {
+                    @if event["type"] == "Warning" {
+                        (Standing(Tone::Failing, "Warning"))
+                    } @else { span.muted { "Normal" } }
+                }
                 th scope="row" {
                     (event["reason"].text())
-                    @if let Some(count) = event["count"].as_u64().filter(|count| *count > 1) { span.count { (count) "×" } }
+                    @if let Some(count) = event["count"].as_u64().filter(|count| *count > 1) {
+                        span.count { (count) "×" }
+                    }
                 }
                 td { p.message { (clipped(event["message"].text(), LONGEST_MESSAGE)) } }
             }

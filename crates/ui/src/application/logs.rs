@@ -57,11 +57,15 @@ pub fn logs(all: &[Container], chosen: Option<Container>, log: Result<Vec<String
                 (hidden("show", "logs"))
                 select #container name="container" aria-label="Container" {
                     @if chosen.is_none() { option value="" { "Choose a container" } }
-                    @for (_, it) in all.iter().enumerate().filter(|(at, it)| *at < MOST_CHOICES || Some(it.id()) == chosen) {
+                    @let further = all.iter().skip(MOST_CHOICES).filter(|it| Some(it.id()) == chosen);
+                    @for it in all.iter().take(MOST_CHOICES).chain(further) {
                         option value=(it.id()) selected[Some(it.id()) == chosen] { (it.pod.key.name()) " · " (it.name) }
                     }
                 }
-                label.check { input type="checkbox" name="previous" value="true" checked[query.get("previous") == "true"]; "Before the last restart" }
+                label.check {
+                    input type="checkbox" name="previous" value="true" checked[query.get("previous") == "true"];
+                    "Before the last restart"
+                }
                 button.unscripted { "Show" }
             }
         }

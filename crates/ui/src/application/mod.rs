@@ -78,7 +78,10 @@ pub struct Commit {
 impl maud::Render for Commit {
     fn render(&self) -> Markup {
         let name = self.author.split(" <").next().unwrap_or_default();
-        html! { (clipped(self.message.lines().next().unwrap_or_default(), LONGEST_SUBJECT)) small { (clipped(name, LONGEST_SUBJECT)) } }
+        html! {
+            (clipped(self.message.lines().next().unwrap_or_default(), LONGEST_SUBJECT))
+            small { (clipped(name, LONGEST_SUBJECT)) }
+        }
     }
 }
 
@@ -104,6 +107,10 @@ impl View<'_> {
 
     fn object_href(&self, key: &ObjectKey) -> String {
         self.href(Query::of("node", links::node(key)))
+    }
+
+    fn sync_href(&self, only: &ObjectKey) -> String {
+        self.href(Tab::Plan.query().with("only", links::node(only)))
     }
 
     pub fn is_syncing(&self) -> bool {
@@ -156,7 +163,9 @@ impl View<'_> {
                 @if tab != Tab::Plan {
                     .actions {
                         // It comes and goes, so it must not take the place of another button.
-                        @if self.rights.sync && can_stop { (action(&path, "terminate", "danger", "Terminate sync", html! {})) }
+                        @if self.rights.sync && can_stop {
+                            (action(&path, "terminate", "danger", "Terminate sync", html! {}))
+                        }
                         (action(&path, "refresh", "", "Refresh", hidden("show", tab.query().get("show"))))
                         @if self.can_sync() { a #plan .button.primary href=(self.href(Tab::Plan.query())) { "Sync…" } }
                         @else if self.rights.sync { button.primary disabled { "Sync…" } }
@@ -177,25 +186,39 @@ impl View<'_> {
             dl.facts.card {
                 div {
                     dt { "Health" }
-                    dd { (Standing::from(standing::health(app)))
-                        @if status.health.last_transition_time.is_some() { small { "changed " (time(status.health.last_transition_time)) } } }
+                    dd {
+                        (Standing::from(standing::health(app)))
+                        @if let Some(changed) = status.health.last_transition_time { small { "changed " (time(changed)) } }
+                    }
                 }
                 div {
                     dt { "Sync" }
-                    dd { (Standing::from(status.sync.status)) small { (links::revisions(self.sources(), status.sync.all_revisions())) @if !status.sync.all_revisions().is_empty() { "· " } (policy) } }
+                    dd {
+                        (Standing::from(status.sync.status))
+                        small {
+                            (links::revisions(self.sources(), status.sync.all_revisions()))
+                            @if !status.sync.all_revisions().is_empty() { "· " }
+                            (policy)
+                        }
+                    }
                 }
                 div {
                     dt { "Last sync" }
                     dd {
                         @if let Some(last) = &status.operation_state {
                             a href=(self.href(Tab::Progress.query())) { (Standing::from(last.phase)) }
-                            small { (time(last.finished_at.unwrap_or(last.started_at))) " " (initiator(&last.operation.initiated_by)) }
+                            small {
+                                (time(last.finished_at.unwrap_or(last.started_at))) " "
+                                (initiator(&last.operation.initiated_by))
+                            }
                         } @else { span.muted { "Never" } }
                     }
                 }
                 div {
                     dt { "Destination" }
-                    dd { a href=(links::fleet_where("cluster", cluster)) { (cluster) } small { (destination.namespace) } }
+                    dd {
+                        a href=(links::fleet_where("cluster", cluster)) { (cluster) } small { (destination.namespace) }
+                    }
                 }
                 .wide {
                     dt { "Source" }
@@ -214,13 +237,18 @@ impl View<'_> {
         let approval = html! {
             ul { @for key in &unapproved { li { (object(key)) } } }
             @if self.rights.approve {
-                (action(&self.href(Query::default()), "approve", "danger", "Approve and delete", hidden("shown", self.approval())))
+                @let shown = hidden("shown", self.approval());
+                (action(&self.href(Query::default()), "approve", "danger", "Approve and delete", shown))
             } @else { p { "Someone who may update this Application has to approve." } }
         };
         html! {
-            @for it in errors { (notice(Tone::Failing, html! { (it.kind) small { (time(it.last_transition_time)) } }, self.message(&it.message))) }
+            @for it in errors {
+                @let heading = html! { (it.kind) small { (time(it.last_transition_time)) } };
+                (notice(Tone::Failing, heading, self.message(&it.message)))
+            }
             @if !unapproved.is_empty() {
-                (notice(Tone::Held, format!("Deleting {} needs approval", counted(unapproved.len(), "object")), approval))
+                @let objects = counted(unapproved.len(), "object");
+                (notice(Tone::Held, format!("Deleting {objects} needs approval"), approval))
             }
             @if let [only] = warnings[..] { (notice(Tone::Drifted, &only.kind, self.message(&only.message))) }
             @else if !warnings.is_empty() {
@@ -263,7 +291,8 @@ fn source(source: &Source) -> Markup {
     html! {
         span.source {
             (what.into_iter().find(|it| !it.is_empty()).map_or(".", String::as_str))
-            span.muted { " at " } @if source.target_revision.is_empty() { "HEAD" } @else { (links::short(&source.target_revision)) }
+            span.muted { " at " }
+            @if source.target_revision.is_empty() { "HEAD" } @else { (links::short(&source.target_revision)) }
         }
         small { (links::external(&address, html! { (address) })) }
     }

@@ -165,21 +165,26 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
     html! {
         header {
             h2 {
-                (verb) @if let Some(key) = &choice.only { " only " (key) } " to " (links::revisions(view.sources(), &plan.revisions))
+                (verb) @if let Some(key) = &choice.only { " only " (key) }
+                " to " (links::revisions(view.sources(), &plan.revisions))
                 "on " (view.member.cluster)
             }
             @if let Some(commit) = &plan.commit { p.commit { (commit) } }
             p.totals {
-                @for (class, verb, words) in [("create", Verb::Create, "to create"), ("update", Verb::Update, "to update")] {
+                @for (word, verb) in [("create", Verb::Create), ("update", Verb::Update)] {
                     @let count = plan.count(|step| step.verb == verb && !step.is_hook);
-                    @if count > 0 { span class={ "verb " (class) } { (count) " " (words) } }
+                    @if count > 0 { span class={ "verb " (word) } { (count) " to " (word) } }
                 }
                 @if deleted > 0 { span.verb.delete { (deleted) " to delete" } }
             }
         }
         .padded {
             @if is_stale {
-                div role="alert" { (notice(Tone::Drifted, "Nothing was synced", html! { p { "The plan changed after you opened it. This is the new one." } })) }
+                div role="alert" {
+                    (notice(Tone::Drifted, "Nothing was synced", html! {
+                        p { "The plan changed after you opened it. This is the new one." }
+                    }))
+                }
             }
             @if deleted > 0 {
                 (notice(Tone::Failing, format!("This deletes {}", counted(deleted, "object")), html! {
@@ -188,7 +193,8 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
                 }))
             }
             @if spared > 0 && !choice.prune {
-                (notice(Tone::Drifted, format!("{} no longer in the source will be kept", counted(spared, "object")), html! {
+                @let objects = counted(spared, "object");
+                (notice(Tone::Drifted, format!("{objects} no longer in the source will be kept"), html! {
                     (listed(|step| step.verb == Verb::Spare))
                     a #prune href=(with_pruning("true")) { "Plan with pruning" }
                 }))
@@ -196,7 +202,10 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
             @if acted.is_empty() { p.muted { "Nothing would change: every object is as the source describes it." } }
         }
         @for wave in acted.chunk_by(|a, b| (a.stage, a.wave) == (b.stage, b.wave)) {
-            h3.wave { (wave_name(wave[0].stage, wave[0].wave)) @if wave[0].stage == Stage::SyncFail { ", only after a failure" } }
+            h3.wave {
+                (wave_name(wave[0].stage, wave[0].wave))
+                @if wave[0].stage == Stage::SyncFail { ", only after a failure" }
+            }
             (steps(view, wave, Tab::Plan, &mut budget))
         }
         @if !unchanged.is_empty() {
@@ -207,7 +216,8 @@ pub fn review(view: &View, plan: &Plan, choice: &Choice, is_stale: bool) -> Mark
             p.muted { (obstacle.unwrap_or("Runs this plan, at this revision.")) }
             a.button href=(view.href(Query::default())) { "Cancel" }
             @if obstacle.is_none() {
-                (action(&view.href(Query::default()), "sync", if deleted > 0 { "primary danger" } else { "primary" }, &label, fields))
+                @let class = if deleted > 0 { "primary danger" } else { "primary" };
+                (action(&view.href(Query::default()), "sync", class, &label, fields))
             }
         }
     }
@@ -235,7 +245,7 @@ pub(super) fn steps(view: &View, steps: &[&Step], tab: Tab, budget: &mut Budget)
                 @if tab == Tab::Diff {
                     p.aside.links {
                         a href=(view.object_href(&step.key)) { "Open" }
-                        @if view.can_sync() { a href=(view.href(Tab::Plan.query().with("only", links::node(&step.key)))) { "Sync only this…" } }
+                        @if view.can_sync() { a href=(view.sync_href(&step.key)) { "Sync only this…" } }
                     }
                 }
             }

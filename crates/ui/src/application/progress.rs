@@ -102,13 +102,19 @@ pub fn progress(view: &View, planned: &[Step]) -> Markup {
         }
         sections.push(part(html! {
             li id={ "w" (digest((stage, wave))) } class=(tone.class()) {
-                h3 { (name) @if let (Some(earlier), Tone::Paused) = (&awaited, tone) { small { "waits for " (earlier.to_lowercase()) } } }
+                h3 {
+                    (name) @if let (Some(earlier), Tone::Paused) = (&awaited, tone) {
+                        small { "waits for " (earlier.to_lowercase()) }
+                    }
+                }
                 table.rows { tbody {
                     @for row in rows.iter().take(MOST_ROWS_OF_A_WAVE) {
                         tr { td { (row.standing) } td { (object(&row.key)) } td { (view.message(&row.words)) } }
                     }
                 } }
-                @if rows.len() > MOST_ROWS_OF_A_WAVE { p.muted { "and " (number(rows.len() - MOST_ROWS_OF_A_WAVE)) " more" } }
+                @if rows.len() > MOST_ROWS_OF_A_WAVE {
+                    p.muted { "and " (number(rows.len() - MOST_ROWS_OF_A_WAVE)) " more" }
+                }
             }
         }));
         if matches!(tone, Tone::Busy | Tone::Paused) {

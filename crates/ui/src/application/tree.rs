@@ -138,7 +138,9 @@ pub fn graph(view: &View, nodes: &[Node], troubles: &[String], query: &Query) ->
         @if branches.is_empty() { (nothing_found("objects", &view.href(Query::default()))) } @else {
             .scroll.canvas tabindex="0" role="group" aria-label="Resource graph" {
                 ul.graph { li {
-                    div class={ "node root " (standing.0.class()) } { span.kind { "Application" } b { (app.metadata.name) } span.states { (standing) } }
+                    div class={ "node root " (standing.0.class()) } {
+                        span.kind { "Application" } b { (app.metadata.name) } span.states { (standing) }
+                    }
                     (draw(view, &branches, MOST_NODES, &mut { MOST_NODES }))
                 } }
             }
@@ -159,7 +161,12 @@ fn draw(view: &View, branches: &[Branch], most: usize, room: &mut usize) -> Mark
         });
     }
     let more = branches.len() - items.len();
-    html! { ul { @for item in items { (item) } @if more > 0 { li { .node.more { (number(more)) " more. Search to find one." } } } } }
+    html! {
+        ul {
+            @for item in items { (item) }
+            @if more > 0 { li { .node.more { (number(more)) " more. Search to find one." } } }
+        }
+    }
 }
 
 fn card(view: &View, branch: &Branch) -> Markup {
@@ -206,23 +213,31 @@ pub fn closeup(view: &View, it: &Closeup) -> Markup {
             span.states { @for standing in known.standings() { (standing) } }
             .actions {
                 @if key.is_application() { a.button href=(links::application(&child)) { "Open Application" } }
-                @if key.is(tiphys_model::names::GROUP, "ApplicationSet") { a.button href=(links::set(key.name())) { "Open set" } }
+                @if key.is(tiphys_model::names::GROUP, "ApplicationSet") {
+                    a.button href=(links::set(key.name())) { "Open set" }
+                }
                 @if let Some(container) = container.filter(|_| view.rights.logs) {
                     a.button href=(view.href(Tab::Logs.query().with("container", container.id()))) { "Logs" }
                 }
                 @if step.is_some() && view.can_sync() {
-                    a.button href=(view.href(Tab::Plan.query().with("only", links::node(key)))) { "Sync only this…" }
+                    a.button href=(view.sync_href(key)) { "Sync only this…" }
                 }
                 a.button href=(view.href(Query::default())) { "All resources" }
             }
         }
         dl.pairs {
-            @if let Some((_, message)) = known.health().filter(|(_, it)| !it.is_empty()) { dt { "Health" } dd { (view.message(message)) } }
-            @if let Some(step) = it.step.filter(|step| !step.origin.is_empty()) { dt { "Defined in" } dd { (view.message(&step.origin)) } }
+            @if let Some((_, message)) = known.health().filter(|(_, it)| !it.is_empty()) {
+                dt { "Health" } dd { (view.message(message)) }
+            }
+            @if let Some(step) = it.step.filter(|step| !step.origin.is_empty()) {
+                dt { "Defined in" } dd { (view.message(&step.origin)) }
+            }
             @if let Some(node) = known.node {
                 @if node.created.is_some() { dt { "Created" } dd { (time(node.created)) } }
                 @for parent in &node.parents { dt { "Owner" } dd { a href=(view.object_href(parent)) { (parent) } } }
-                @if !node.images.is_empty() { dt { "Images" } dd.chips { @for image in &node.images { span.chip { (image) } } } }
+                @if !node.images.is_empty() {
+                    dt { "Images" } dd.chips { @for image in &node.images { span.chip { (image) } } }
+                }
                 @for (name, value) in &node.info { dt { (name) } dd { (value) } }
             }
         }
