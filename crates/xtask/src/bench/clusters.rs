@@ -26,6 +26,9 @@ pub struct Arguments {
     /// Leave out the run in which the unreachable clusters are not registered
     #[arg(long)]
     no_control: bool,
+    /// Let each cluster show the objects of all the others too, as no real one would
+    #[arg(long)]
+    unscoped: bool,
 }
 
 pub fn run(binary: &Path, arguments: &Arguments) -> Result<Table> {
@@ -35,14 +38,14 @@ pub fn run(binary: &Path, arguments: &Arguments) -> Result<Table> {
         [("With those", unreachable), ("Without", 0)].into_iter().take(2 - usize::from(arguments.no_control))
     {
         eprintln!("{} clusters that answer, and {down} that do not", all - unreachable);
-        columns.push((head.into(), measure(binary, all - unreachable, down, Duration::from_secs(arguments.idle))?));
+        columns.push((head.into(), measure(binary, all - unreachable, down, arguments)?));
     }
     let title =
         format!("{all} clusters behind one API server, {unreachable} of which refuse connections or are silent");
     Ok(Table { title, columns })
 }
 
-fn measure(binary: &Path, up: usize, down: usize, idle: Duration) -> Result<Figures> {
+fn measure(binary: &Path, up: usize, down: usize, arguments: &Arguments) -> Result<Figures> {
     let (mut stage, mut relay) = (Stage::new(binary, Engine::Tiphys, 1, down + up)?, Relay::new()?);
     let real = Leads::To(address_in(&stage.hub().url)?);
     // The unreachable ones come first, where they are most in the way.
@@ -50,7 +53,7 @@ fn measure(binary: &Path, up: usize, down: usize, idle: Duration) -> Result<Figu
         let leads = if place < down { [Leads::ToSilence, Leads::ToRefusal][place % 2] } else { real };
         service.server = format!("https://{}", relay.open(leads)?);
     }
-    register(&stage)?;
+    register(&stage, arguments.unscoped)?;
     stage.commit_edition()?;
     stage.start_engine()?;
 
@@ -65,7 +68,7 @@ fn measure(binary: &Path, up: usize, down: usize, idle: Duration) -> Result<Figu
     figures.add("Fleet-wide commit, s", timed(|| stage.notify().and_then(|()| arrival(&stage)))?);
     stage.settle()?;
 
-    let cpu = stage.cpu_seconds();
+    let (cpu, idle) = (stage.cpu_seconds(), Duration::from_secs(arguments.idle));
     std::thread::sleep(idle);
     figures.add("At rest, % of a core", 100.0 * (stage.cpu_seconds() - cpu) / idle.as_secs_f64());
     figures.add("At rest, connections", relay.counts.open.load(Relaxed) as f64);
@@ -76,15 +79,17 @@ fn measure(binary: &Path, up: usize, down: usize, idle: Duration) -> Result<Figu
     Ok(figures)
 }
 
-/// Each Secret is limited to its service's namespace. Like a real cluster, it then shows none of the others' objects.
-fn register(stage: &Stage) -> Result<()> {
+/// A Secret that is limited to its service's namespace shows, like a real cluster, none of the others' objects.
+fn register(stage: &Stage, is_unscoped: bool) -> Result<()> {
     let hub = stage.hub();
     let tls = json!({"caData": hub.ca_base64(), "serverName": "localhost"});
     let config = json!({"bearerToken": hub.token, "tlsClientConfig": tls}).to_string();
     in_parallel(&stage.services, |service| {
         let (mut secret, name) = (hub.secret(CONTROL_NAMESPACE), &service.name);
         secret["metadata"]["name"] = name.as_str().into();
-        secret["stringData"] = json!({"name": name, "server": service.server, "namespaces": name, "config": config});
+        let namespaces = if is_unscoped { "" } else { name };
+        secret["stringData"] =
+            json!({"name": name, "server": service.server, "namespaces": namespaces, "config": config});
         hub.api.create(&secret).map(drop)
     })
 }
