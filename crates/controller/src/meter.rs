@@ -125,7 +125,7 @@ impl Engine {
             let name = site.cluster.registration.identity.name.clone();
             MeteredCluster { name, server: server.clone(), census: site.cluster.census() }
         });
-        let sets = if self.leads() { self.sets.list() } else { Vec::new() };
+        let sets = if self.leads() { self.sets.list().unwrap_or_default() } else { Vec::new() };
         let places = applications.iter().map(|it| (it.record.app.metadata.namespace.as_str(), &*it.server));
         let set_names = sets.iter().map(|it| (it.set.metadata.namespace.as_str(), it.set.metadata.name.as_str()));
         Reading {

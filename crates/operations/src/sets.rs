@@ -60,7 +60,7 @@ impl Operations {
 
     /// Those that the caller may see, sorted by name.
     pub fn sets(&self, caller: &Caller, filter: &SetFilter) -> Result<Vec<Arc<StoredSet>>> {
-        let (labels, mut sets) = (selector(&filter.selector)?, self.viewer.sets());
+        let (labels, mut sets) = (selector(&filter.selector)?, self.all_sets()?);
         sets.retain(|stored| {
             let set = &stored.set;
             (filter.name.is_empty() || filter.name == set.metadata.name)
@@ -72,12 +72,17 @@ impl Operations {
         Ok(sets)
     }
 
+    fn all_sets(&self) -> Result<Vec<Arc<StoredSet>>> {
+        self.viewer.sets().ok_or_else(|| Error::Unavailable("cannot list ApplicationSets on the hub".into()))
+    }
+
     fn stored_set(&self, name: &str) -> Option<Arc<StoredSet>> {
-        self.viewer.sets().into_iter().find(|stored| stored.set.metadata.name == name)
+        self.viewer.sets()?.into_iter().find(|stored| stored.set.metadata.name == name)
     }
 
     pub fn set(&self, caller: &Caller, name: &str) -> Result<Arc<StoredSet>> {
-        let stored = self.stored_set(name).ok_or_else(|| Error::missing(PLURAL, name))?;
+        let stored = self.all_sets()?.into_iter().find(|stored| stored.set.metadata.name == name);
+        let stored = stored.ok_or_else(|| Error::missing(PLURAL, name))?;
         self.require_on_set(caller, &stored.set, Action::Get).map(|()| stored)
     }
 

@@ -18,13 +18,7 @@ impl Viewer {
     /// The project's credentials for a source that it permits.
     fn access(&self, project: &str, source: &Source) -> Result<Access, Problem> {
         let setup = self.engine.setup();
-        let rules = setup.project(project)?;
-        rules.admits_source(&source.repo_url, setup.repositories_of(project)).map_err(Problem::spec)?;
-        let access = setup.keyring.access(project);
-        let admits = move |url: &str| rules.admits_source(url, setup.repositories_of(&rules.name)).is_ok();
-        let access = access.limited_to(Arc::new(admits));
-        let passes = source.helm.as_ref().is_some_and(|helm| helm.pass_credentials);
-        Ok(if passes { access.passing_credentials() } else { access })
+        setup.access(&setup.project(project)?, source)
     }
 
     /// Has the next fetches of these sources rest on new requests.

@@ -11,8 +11,8 @@ use crate::StoredSet;
 use crate::sets::expand;
 
 impl Viewer {
-    /// In no order.
-    pub fn sets(&self) -> Vec<Arc<StoredSet>> {
+    /// In no order. `None` if the hub has not let us list them.
+    pub fn sets(&self) -> Option<Vec<Arc<StoredSet>>> {
         self.engine.sets.list()
     }
 
