@@ -44,10 +44,11 @@ pub(crate) struct Rule {
     pub head: Option<String>,
 }
 
-/// The two shapes that most rules have cost no automaton.
+/// The shapes that most rules have cost no automaton.
 #[derive(Clone)]
 pub(crate) enum Matcher {
-    Prefix(String),
+    /// What stands around a single star. As in Argo CD the two may overlap, so `shop/*/web` matches `shop/web` too.
+    Ends(String, String),
     WithSlash,
     Other(Arc<Pattern>),
 }
@@ -55,7 +56,7 @@ pub(crate) enum Matcher {
 impl Matcher {
     pub fn matches(&self, text: &str) -> bool {
         match self {
-            Self::Prefix(prefix) => text.starts_with(prefix),
+            Self::Ends(start, end) => text.starts_with(start) && text.ends_with(end),
             Self::WithSlash => text.contains('/'),
             Self::Other(pattern) => pattern.matches(text),
         }
@@ -197,13 +198,15 @@ impl Compiler {
         if let Some(known) = self.known.get(&key) {
             return Ok(known.clone());
         }
-        let matcher = match text.strip_suffix('*') {
+        let matcher = match text.split_once('*') {
             _ if is_regex => {
                 let regex = Regex::new(text).map_err(|_| format!("{text:?} is not a regular expression"))?;
                 Matcher::Other(Pattern::Regex(regex).into())
             }
-            Some("*/") => Matcher::WithSlash,
-            Some(prefix) if !prefix.contains(GLOB_SIGNS) => Matcher::Prefix(prefix.into()),
+            Some(("", "/*")) => Matcher::WithSlash,
+            Some((start, end)) if !start.contains(GLOB_SIGNS) && !end.contains(GLOB_SIGNS) => {
+                Matcher::Ends(start.into(), end.into())
+            }
             _ => Matcher::Other(Pattern::new(text)?.into()),
         };
         self.known.insert(key, matcher.clone());

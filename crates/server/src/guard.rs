@@ -5,7 +5,7 @@ use std::time::Duration;
 use axum::body::{Body, HttpBody};
 use axum::extract::{Request, State};
 use axum::http::header::{self, HeaderName};
-use axum::http::{HeaderMap, HeaderValue};
+use axum::http::{HeaderMap, HeaderValue, StatusCode};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
 use futures::{StreamExt, stream};
@@ -77,30 +77,44 @@ pub(crate) async fn admit(State(terms): State<Terms>, request: Request, next: Ne
 
 async fn pass(terms: Terms, request: Request, next: Next) -> Result<Response, Failure> {
     let (gate, (mut head, body)) = (&terms.server.gate, request.into_parts());
-    gate.loaded().await?;
-    let bearer = bearer(&head.headers);
+    gate.ready().await?;
+    let has_bearer = bearer(&head.headers).is_some();
     // No other site can make a browser send a bearer token.
-    if !head.method.is_safe() && bearer.is_none() && site::is_foreign(&head.headers, &gate.rules().options.urls) {
+    if !head.method.is_safe() && !has_bearer && site::is_foreign(&head.headers, &gate.rules().options.urls) {
         return Err(Failure::new(Code::PermissionDenied, "refused: the request comes from another site"));
     }
-    let token = bearer.map(String::from).or_else(|| cookies::session(&head.headers));
-    let caller = match (gate.authenticate(token.as_deref()).await, terms.audience) {
+    let caller = match (identify(&terms.server, &head.headers).await, terms.audience) {
         (caller, Audience::Public) => caller.ok(),
         (caller, _) => Some(caller.and_then(with_readable_policy)?),
     };
     if let Some(caller) = &caller {
         head.extensions.insert(caller.clone());
     }
+    let (method, uri) = (head.method.clone(), head.uri.clone());
     let request = Request::from_parts(head, read(body, terms.body_bytes).await?);
     // A client that hangs up must not come between a write and its record.
-    let response = match request.method().is_safe() {
+    let response = match method.is_safe() {
         true => next.run(request).await,
         false => tokio::spawn(next.run(request)).await.map_err(|_| Failure::new(Code::Internal, "internal error"))?,
     };
+    if let Some(caller) = caller.as_ref().filter(|_| response.status() == StatusCode::FORBIDDEN) {
+        tracing::info!(user = caller.name(), %method, path = uri.path(), "permission denied");
+    }
     Ok(match caller.filter(|_| terms.audience == Audience::Callers) {
         Some(caller) => while_it_holds(terms.server, caller, response),
         None => response,
     })
+}
+
+/// A browser whose session is over may go on as anonymous. A script with a bad token must learn of it.
+async fn identify(server: &Server, headers: &HeaderMap) -> Result<Caller, Failure> {
+    if let Some(token) = bearer(headers) {
+        return server.gate.authenticate(Some(token)).await;
+    }
+    match server.gate.authenticate(cookies::session(headers).as_deref()).await {
+        Err(failure) => server.gate.authenticate(None).await.map_err(|_| failure),
+        caller => caller,
+    }
 }
 
 /// Lists would otherwise come back empty, and an error is never an empty list.

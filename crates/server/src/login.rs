@@ -31,6 +31,7 @@ pub(crate) fn routes() -> Vec<Route> {
         Route::get("/api/v1/session/userinfo", user_info).public(),
         Route::get("/api/v1/account", accounts),
         Route::get("/api/v1/account/{name}", account),
+        Route::get("/api/v1/account/can-i/{resource}/{action}", can_i),
         Route::get("/api/v1/account/can-i/{resource}/{action}/", can_i),
         Route::get("/api/v1/account/can-i/{resource}/{action}/{*object}", can_i),
         Route::put("/api/v1/account/password", change_password),

@@ -54,20 +54,19 @@ pub(crate) async fn sign_in(
     Ok((Jar::new(server, headers).with_session(&token), Redirect::to(safe_return(return_url))).into_response())
 }
 
-async fn sign_out(
-    State(server): State<Server>,
-    caller: Option<Extension<Caller>>,
-    headers: HeaderMap,
-) -> Result<Response, Failure> {
+async fn sign_out(State(server): State<Server>, caller: Option<Extension<Caller>>, headers: HeaderMap) -> Response {
     let cleared = Jar::new(&server, &headers).without_session();
     if let Some(Extension(caller)) = caller {
-        server.gate.log_out(&caller).await?;
+        if let Err(failure) = server.gate.log_out(&caller).await {
+            // The next person at this browser must not find the session, even so.
+            return (failure.status(), cleared, failure.message).into_response();
+        }
         if let Some(address) = provider_logout(&caller, &headers) {
             // The content security policy lets no form be redirected to another site.
-            return Ok((cleared, [(REFRESH, format!("0; url={address}"))], "Logged out.\n").into_response());
+            return (cleared, [(REFRESH, format!("0; url={address}"))], "Logged out.\n").into_response();
         }
     }
-    Ok((cleared, Redirect::to("/login")).into_response())
+    (cleared, Redirect::to("/login")).into_response()
 }
 
 fn provider_logout(caller: &Caller, headers: &HeaderMap) -> Option<String> {

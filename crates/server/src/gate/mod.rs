@@ -96,13 +96,15 @@ impl Gate {
         }
     }
 
-    pub async fn loaded(&self) -> Result<(), Failure> {
+    /// Returns once the rules are the hub's, and the first start is over.
+    pub async fn ready(&self) -> Result<(), Failure> {
         let unknown =
             || Failure::unavailable(format!("the hub has not said yet which sessions have ended ({ENDED_SESSIONS})"));
-        within_patience(&self.is_loaded, |is_loaded| *is_loaded).await.then_some(()).ok_or_else(unknown)
+        within_patience(&self.is_founded, |is_founded| *is_founded).await;
+        self.is_loaded.borrow().then_some(()).ok_or_else(unknown)
     }
 
-    /// With anonymous access on, no token is enough. A bad one is still refused, so that a script learns of it.
+    /// With no token, the caller is anonymous if the settings allow that.
     pub async fn authenticate(self: &Arc<Self>, token: Option<&str>) -> Result<Caller, Failure> {
         let rules = self.rules();
         let identity = match token.map(|token| (token, rules.identify(token, now()))) {
@@ -131,7 +133,6 @@ impl Gate {
 
     /// The token of a new session.
     pub async fn log_in(&self, name: &str, password: &str) -> Result<String, Failure> {
-        within_patience(&self.is_founded, |is_founded| *is_founded).await;
         let rules = self.rules();
         let account = rules.accounts.get(name).filter(|account| account.takes_password());
         let hash = account.map_or("", |account| &account.hash);
@@ -158,7 +159,7 @@ impl Gate {
         });
         stored.await.map_err(|cause| Failure::unavailable(format!("the session could not be ended: {cause}")))?;
         self.settled(|rules| rules.admit(identity, now()).is_err()).await;
-        tracing::info!(user = caller.name(), "{} logged out", caller.name());
+        tracing::info!(user = caller.name(), "{} logged out", caller.name().escape_debug());
         Ok(())
     }
 
