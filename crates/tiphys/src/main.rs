@@ -42,3 +42,21 @@ fn main() -> ExitCode {
         ExitCode::FAILURE
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use clap::CommandFactory;
+
+    /// Flags are added late, and a doc comment on their struct would then replace the command's own.
+    #[test]
+    fn each_command_keeps_its_description() {
+        let descriptions = |root: &clap::Command| -> Vec<_> {
+            let ours = root.get_subcommands().filter(|command| command.get_name() != "help");
+            ours.map(|command| command.get_about().map(ToString::to_string)).collect()
+        };
+        let mut root = super::Arguments::command();
+        let listed = descriptions(&root);
+        root.build();
+        assert_eq!(descriptions(&root), listed);
+    }
+}

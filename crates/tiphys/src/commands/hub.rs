@@ -77,7 +77,7 @@ fn unreadable(file: &str, error: KubeconfigError) -> anyhow::Error {
     }
 }
 
-/// What the controller may reach. A rehearsal takes the same flags, so that it sees what `serve` would.
+// What the controller may reach. A rehearsal takes the same flags, so that it sees what `serve` would.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Sources and clusters")]
 pub struct EngineFlags {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use tiphys_render::Limits;
 
-/// The limits that hold wherever a render runs.
+// The limits that hold wherever a render runs.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Render limits")]
 pub struct SizeLimits {
@@ -27,7 +27,7 @@ impl SizeLimits {
     }
 }
 
-/// All limits, for a command that renders in workers.
+// All limits, for a command that renders in workers.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Render limits")]
 pub struct WorkerLimits {

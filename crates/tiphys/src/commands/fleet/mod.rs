@@ -39,7 +39,7 @@ pub struct FleetFlags {
     plugins: PluginFlags,
 }
 
-/// For the commands that ask no cluster.
+// For the commands that ask no cluster.
 #[derive(clap::Args)]
 pub struct ClusterFlags {
     /// The clusters, as `tiphys cluster list -o yaml` prints them
