@@ -23,15 +23,21 @@ impl Scope {
         Self { has_common: true, names: BTreeSet::new() }
     }
 
-    /// Grows to hold whatever `revision` could mean.
+    pub fn has_common(&self) -> bool {
+        self.has_common
+    }
+
+    /// Grows to hold whatever `revision` could mean. A whole commit id, which every sync asks for, needs no ref.
     pub fn admit(&mut self, revision: &str) {
-        self.has_common |= needs_common(revision);
-        self.names.extend(full_names(revision).filter(|name| is_ref_name(name)));
+        if !is_whole_id(revision) {
+            self.has_common |= needs_common(revision);
+            self.names.extend(full_names(revision).filter(|name| is_ref_name(name)));
+        }
     }
 
     pub fn admits(&self, revision: &str) -> bool {
-        (self.has_common || !needs_common(revision))
-            && full_names(revision).all(|name| self.covers(&name) || !is_ref_name(&name))
+        let has_names = || full_names(revision).all(|name| self.covers(&name) || !is_ref_name(&name));
+        is_whole_id(revision) || ((self.has_common || !needs_common(revision)) && has_names())
     }
 
     /// Never empty, since a server takes that to mean everything.
@@ -50,7 +56,11 @@ fn is_common(name: &str) -> bool {
     COMMON.iter().any(|prefix| name.starts_with(prefix))
 }
 
-/// A range is over all tags, and a commit may have to be looked for behind every branch.
+fn is_whole_id(revision: &str) -> bool {
+    ObjectId::from_hex(revision.as_bytes()).is_ok()
+}
+
+/// A range is over all tags, and an abbreviated commit may have to be looked for behind every branch.
 fn needs_common(revision: &str) -> bool {
     commit_prefix(revision).is_some() || version_range(revision).is_some()
 }
@@ -97,7 +107,7 @@ impl Refs {
     /// `None` leaves a commit that no ref names, or nothing.
     pub fn resolve(&self, revision: &str) -> Result<Option<Tip>> {
         let mut found = Vec::new();
-        if ObjectId::from_hex(revision.as_bytes()).is_err() {
+        if !is_whole_id(revision) {
             let name = self.highest_tag(revision).map_or_else(|| revision.into(), |tag| format!("refs/tags/{tag}"));
             found.extend(full_names(&name).filter_map(|name| self.0.get_key_value(name.as_str())));
         }

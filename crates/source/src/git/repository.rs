@@ -23,6 +23,8 @@ use crate::sources::Context;
 
 /// With more refs than this, later listings ask only for the names in use.
 const MANY_REFS: usize = 500;
+/// A range, for which every tag is listed.
+const ANY_TAG: &str = "*";
 const MOST_REVISIONS: usize = 4096;
 
 pub(super) enum Origin {
@@ -86,7 +88,8 @@ impl Repository {
 
     pub async fn facts(self: Arc<Self>, revision: &str, since: Instant) -> Result<CommitFacts> {
         let commit = self.clone().commit(revision, since).await?;
-        let listing = self.listing.get(since, |previous| self.list("HEAD", previous)).await?;
+        let has_tags = |listing: &Arc<Listing>| listing.scope.has_common();
+        let listing = self.listing.get_if(since, has_tags, |previous| self.list(ANY_TAG, previous)).await?;
         let parsed = gix::objs::CommitRef::from_bytes(&commit.text, gix::hash::Kind::Sha1)?;
         let author = parsed.author()?;
         Ok(CommitFacts {
@@ -116,7 +119,9 @@ impl Repository {
     async fn resolve(self: Arc<Self>, listing: Arc<Listing>, revision: String) -> Resolution {
         let tip = listing.refs.resolve(&revision)?;
         let found = match &self.origin {
-            Origin::Upstream(upstream) => upstream.find(&revision, tip, &listing.refs).await?,
+            Origin::Upstream(upstream) => {
+                upstream.find(&revision, tip, listing.scope.has_common().then_some(&listing.refs)).await?
+            }
             Origin::Local(local) => {
                 let local = local.clone();
                 blocking(move || local.find(&revision, tip.map(|tip| tip.commit))).await?

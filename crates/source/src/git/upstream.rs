@@ -10,7 +10,7 @@ use tiphys_snapshot::ContentId;
 use super::mirror::Mirror;
 use super::objects::Objects;
 use super::protocol::PackRequest;
-use super::refs::{Refs, Tip, commit_prefix};
+use super::refs::{Refs, Scope, Tip, commit_prefix};
 use super::transport::Transport;
 use crate::error::{Cause, Result, blocking};
 use crate::meter::Timer;
@@ -27,8 +27,9 @@ pub(super) struct Upstream {
 type Found = Option<(Arc<Objects>, ObjectId)>;
 
 impl Upstream {
-    /// The commit that `revision` means, with objects that hold all its files. `tip` is what `refs` say about it.
-    pub async fn find(&self, revision: &str, tip: Option<Tip>, refs: &Refs) -> Result<Found> {
+    /// The commit that `revision` means, with objects that hold all its files. `tip` is what the refs say about it,
+    /// and `refs` are all branches and tags, if they have been listed.
+    pub async fn find(&self, revision: &str, tip: Option<Tip>, refs: Option<&Refs>) -> Result<Found> {
         let Some(prefix) = tip.map(|tip| tip.commit.into()).or_else(|| commit_prefix(revision)) else {
             return Ok(None);
         };
@@ -53,15 +54,18 @@ impl Upstream {
         found
     }
 
-    async fn obtain(&self, revision: &str, prefix: Prefix, tip: Option<Tip>, refs: &Refs) -> Result<Found> {
+    async fn obtain(&self, revision: &str, prefix: Prefix, tip: Option<Tip>, refs: Option<&Refs>) -> Result<Found> {
         if let Some(found) = self.held(revision, prefix).await? {
             return Ok(Some(found));
         }
         let request = |wants, depth| PackRequest { wants, haves: self.mirror.haves(revision), depth };
-        if let Some(tip) = tip {
+        let download_tip = async |tip: Tip| {
             self.download(request(vec![tip.object], 1), false).await?;
             let absent = || Cause::Malformed(format!("the server sent no commit for {revision:?}"));
-            return self.held(revision, prefix).await?.ok_or_else(absent).map(Some);
+            self.held(revision, prefix).await?.ok_or_else(absent).map(Some)
+        };
+        if let Some(tip) = tip {
+            return download_tip(tip).await;
         }
         if let Ok(id) = ObjectId::from_hex(revision.as_bytes()) {
             match self.download(request(vec![id], 1), true).await {
@@ -70,6 +74,13 @@ impl Upstream {
                 Err(cause) => return Err(cause),
                 Ok(()) => return self.held(revision, prefix).await,
             }
+        }
+        let refs = match refs {
+            Some(refs) => refs,
+            None => &self.timer.time("ls-remote", self.transport.list(&Scope::common())).await?,
+        };
+        if let Some(tip) = refs.resolve(revision)? {
+            return download_tip(tip).await;
         }
         let tips = refs.objects();
         let history = ContentId::of(tips.iter().map(|tip| tip.as_bytes()).chain([revision.as_bytes()]));

@@ -156,8 +156,26 @@ async fn among_many_refs_only_those_in_use_are_listed_again() {
     let all = ["main", "v1.6.0", "pull/1/head", "refs/pull/2/head"];
     assert_eq!(round(&all).await, ("a=new a=old a=old a=old".into(), 4, false));
     assert_eq!(round(&all).await, ("a=new a=old a=old a=old".into(), 1, false));
+    // A sync asks for its commit by id.
+    let synced = repo.git("rev-parse HEAD");
+    for _ in 0..2 {
+        assert_eq!(round(&["main", &synced, &old]).await, ("a=new a=new a=old".into(), 1, false));
+    }
     repo.git("tag v1.1000.0");
     assert_eq!(round(&["main", "1.x"]).await, ("a=new a=new".into(), 2, true));
+}
+
+#[tokio::test]
+async fn among_many_refs_a_commit_id_is_found_on_a_server_that_gives_only_what_refs_name() {
+    let rig = Rig::new();
+    let (repo, server, access) = (rig.repo("app"), Server::start(&rig), Access::default());
+    server.state().speaks_version_0 = true;
+    let [tagged, unnamed, _] = ["tagged", "unnamed", "last"].map(|text| repo.commit(&[("a", text)]));
+    let tags: String = (0..1000).map(|number| format!("{tagged} refs/tags/v{number}\n")).collect();
+    std::fs::write(repo.0.join(".git/packed-refs"), tags).unwrap();
+    for (revision, files) in [("main", "a=last"), (&tagged, "a=tagged"), (&unnamed, "a=unnamed")] {
+        assert_eq!(rig.outcome(&git(&server.at("app"), revision), &access).await, files);
+    }
 }
 
 #[tokio::test]
