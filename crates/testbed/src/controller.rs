@@ -6,6 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use base64::prelude::{BASE64_STANDARD, Engine};
 use reqwest::{Client, RequestBuilder};
 
 use crate::background::finish;
@@ -39,6 +40,13 @@ impl Installation {
         let mut command = Command::new(&self.binary);
         command.env("KUBECONFIG", &self.kubeconfig).env("HOME", self.home.path()).env_remove("XDG_CACHE_HOME");
         command
+    }
+
+    /// The password that `tiphys serve` made for `admin` at its first start.
+    pub fn admin_password(&self, hub: &crate::Api) -> Result<String> {
+        let read = || hub.get("v1/Secret", &self.namespace, "argocd-initial-admin-secret");
+        let secret = eventually("the first password", read)?;
+        Ok(String::from_utf8(BASE64_STANDARD.decode(crate::api::text(&secret["data"]["password"]))?)?)
     }
 
     /// Starts `tiphys serve` with further arguments, and returns once it is ready.

@@ -98,7 +98,13 @@ impl Repository {
 
     /// Writes `examples/fleet`, with this repository's URL in place of the one that it calls its own.
     pub fn copy_example_fleet(&self) -> Result<()> {
-        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples/fleet");
+        self.copy_example("fleet")
+    }
+
+    /// The same for any folder of `examples`.
+    pub fn copy_example(&self, name: &str) -> Result<()> {
+        let example = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../examples").join(name);
+        let own_url = format!("https://git.example.com/{name}.git");
         let mut ahead = vec![PathBuf::new()];
         while let Some(path) = ahead.pop() {
             if example.join(&path).is_dir() {
@@ -108,7 +114,7 @@ impl Repository {
                 continue;
             }
             match String::from_utf8(fs::read(example.join(&path))?) {
-                Ok(text) => self.write(path, text.replace("https://git.example.com/fleet.git", &self.url))?,
+                Ok(text) => self.write(path, text.replace(&own_url, &self.url))?,
                 Err(binary) => self.write(path, binary.as_bytes())?,
             }
         }

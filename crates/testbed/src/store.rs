@@ -43,9 +43,7 @@ impl Store {
     }
 
     pub fn put(&self, entries: impl Iterator<Item = (String, String)>) -> Result<()> {
-        let put = |(key, value)| {
-            json!({"request_put": {"key": BASE64_STANDARD.encode(key), "value": BASE64_STANDARD.encode(value)}})
-        };
+        let put = |(key, value)| json!({"request_put": {"key": BASE64_STANDARD.encode(key), "value": BASE64_STANDARD.encode(value)}});
         self.call("kv/txn", json!({"success": entries.map(put).collect::<Value>()})).map(drop)
     }
 
