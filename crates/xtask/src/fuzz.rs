@@ -13,7 +13,8 @@ const COVERAGE: &str = "-Cpasses=sancov-module -Cllvm-args=-sanitizer-coverage-l
     -Cllvm-args=-sanitizer-coverage-inline-8bit-counters -Cllvm-args=-sanitizer-coverage-pc-table \
     -Cllvm-args=-sanitizer-coverage-trace-compares";
 /// Inputs run in child processes, so that a finding does not end the search.
-const KEEP_GOING: &str = "-fork=1 -ignore_crashes=1 -ignore_timeouts=1 -ignore_ooms=1 -timeout=25 -max_len=4096";
+const KEEP_GOING: &str = "-fork=1 -ignore_crashes=1 -ignore_timeouts=1 -ignore_ooms=1";
+const LIMITS: [&str; 3] = ["-timeout=25", "-report_slow_units=25", "-max_len=4096"];
 
 #[derive(clap::Args)]
 pub struct Arguments {
@@ -44,6 +45,7 @@ fn search(target: &Path, minutes: u32) -> Result<Vec<String>> {
     eprintln!("\n==> {}", name.display());
     let status = Command::new(target)
         .args(KEEP_GOING.split(' '))
+        .args(LIMITS)
         // No limit at all is what libFuzzer makes of zero.
         .arg(format!("-max_total_time={}", minutes.saturating_mul(60).max(1)))
         .arg(format!("-artifact_prefix={}/", findings.display()))
