@@ -1,6 +1,6 @@
 //! `argocd-rbac-cm` and the roles of projects, compiled.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use regex::Regex;
@@ -99,7 +99,19 @@ impl Compiler {
         for (key, text) in data.iter().filter(|(key, _)| key.starts_with("policy.") && key.ends_with(".csv")) {
             self.add_text(FILE, key, text, &None)?;
         }
+        self.note_empty_roles();
         Ok(())
+    }
+
+    fn note_empty_roles(&mut self) {
+        let Policy { rules, roles_of, default_role, warnings, .. } = &mut self.policy;
+        let given = roles_of.values().flatten().map(|(role, _)| role).chain(&*default_role);
+        // `role:none` is the customary way to grant nothing.
+        let named = given.filter(|role| role.starts_with("role:") && *role != "role:none");
+        let empty: BTreeSet<_> =
+            named.filter(|role| !rules.contains_key(*role) && !roles_of.contains_key(*role)).collect();
+        warnings
+            .extend(empty.iter().map(|role| format!("{FILE}: {role:?} is given to someone, but no line defines it")));
     }
 
     fn add_built_in_roles(&mut self) {
@@ -155,7 +167,16 @@ impl Compiler {
             Line::Member { member, role } => self.add_member(&member, &role, confinement),
             Line::Rule { subject, resource, action, object, denies } => {
                 let rule = self.rule([resource, action, object], self.is_regex, denies);
-                self.add_rule(&subject, rule.map_err(|cause| Flaw::of_rule(denies, cause))?, confinement);
+                let rule = rule.map_err(|cause| Flaw::of_rule(denies, cause))?;
+                // Either may be a word of a later Argo CD, so it closes nothing.
+                let [resource, action, _] = &rule.written.0;
+                if rule.resources == 0 {
+                    return Err(Flaw::Inert(format!("{resource:?} matches no resource")));
+                }
+                if rule.actions == 0 && action.chars().all(char::is_alphanumeric) && !self.is_regex {
+                    return Err(Flaw::Inert(format!("{action:?} matches no action")));
+                }
+                self.add_rule(&subject, rule, confinement);
             }
         }
         Ok(())

@@ -46,7 +46,7 @@ pub use problem::{Cause, Problem};
 pub use rehearsal::{Change, Rehearsal};
 pub use replicas::ReplicaOptions;
 pub use sets::Stored as StoredSet;
-pub use setup::{SERVER_CERTIFICATE, Setup};
+pub use setup::{SERVER_CERTIFICATE, Setup, secret_data};
 
 /// Enough for the deepest object that an API server accepts. Only the pages that are used take memory.
 pub const STACK_BYTES: usize = 64 << 20;

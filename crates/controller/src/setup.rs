@@ -36,16 +36,19 @@ pub(crate) struct Secret {
     is_shared: bool,
 }
 
+pub fn secret_data(secret: &Value) -> SecretData {
+    let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
+    secret["data"].as_object().into_iter().flatten().filter_map(decode).collect()
+}
+
 pub(crate) fn read_secret(object: Value) -> Option<Secret> {
     let kind = object["metadata"]["labels"][SECRET_TYPE_LABEL].text();
-    let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
-    let data = object["data"].as_object().into_iter().flatten().filter_map(decode);
     let cluster = (kind == "cluster").then(|| Cluster::from_secret(&object));
     let is_shared =
         object["metadata"]["labels"]["app.kubernetes.io/part-of"] == "argocd" || object.name() == SERVER_CERTIFICATE;
     (!kind.is_empty() || is_shared || object.name() == SECRET_SETTINGS).then(|| Secret {
         kind: kind.into(),
-        data: data.collect(),
+        data: secret_data(&object),
         cluster,
         is_shared,
     })

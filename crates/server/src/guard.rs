@@ -65,11 +65,15 @@ pub(crate) async fn admit(State(terms): State<Terms>, request: Request, next: Ne
     }
     let is_page = !request.uri().path().starts_with("/api/") && !is_event_stream(request.headers(), header::ACCEPT);
     let wanted = request.uri().path_and_query().filter(|_| request.method().is_safe()).cloned();
+    let (server, session) = (terms.server.clone(), wanted.as_ref().and_then(|_| cookies::session(request.headers())));
     match pass(terms, request, next).await {
         Ok(response) => response,
         Err(failure) if !is_page => failure.into_response(),
         Err(failure) if failure.code == Code::Unauthenticated => {
-            browser::to_login("return_url", wanted.as_ref().map_or("/", |path| path.as_str()))
+            let wanted = wanted.as_ref().map_or("/", |path| path.as_str());
+            // A provider's tokens may last minutes, while its own session lasts all day.
+            let can_renew = session.is_some_and(|token| server.gate.has_lapsed_at_provider(&token));
+            browser::to_login(if can_renew { "/auth/login?return_url" } else { "/login?return_url" }, wanted)
         }
         Err(failure) => (failure.status(), failure.message).into_response(),
     }

@@ -15,6 +15,8 @@ use tokio::sync::watch;
 
 /// Longer than load balancers keep an idle connection, so that they are the ones to close it.
 const HEADER_PATIENCE: Duration = Duration::from_secs(900);
+/// The cookies of a user who is in hundreds of groups pass the usual 16 KiB.
+const MOST_HEADER_BYTES: u32 = 128 << 10;
 
 pub enum Security {
     /// Plain HTTP on loopback. Anywhere else TLS, with the hub's certificate or a self-signed one.
@@ -60,6 +62,7 @@ impl Listener {
     pub async fn serve(self, routes: Router, mut setups: watch::Receiver<Arc<Setup>>) -> io::Result<()> {
         let mut server = axum_server::from_tcp(self.socket)?.acceptor(NoDelayAcceptor);
         server.http_builder().http1().timer(TokioTimer::new()).header_read_timeout(HEADER_PATIENCE);
+        server.http_builder().http2().max_header_list_size(MOST_HEADER_BYTES);
         let Some(tls) = self.tls else { return server.serve(routes.into_make_service()).await };
         if self.takes_hub_certificate {
             let (tls, mut current) = (tls.clone(), None);

@@ -108,6 +108,17 @@ fn a_grant_that_argo_cd_never_applies_is_reported_and_left_out() {
 }
 
 #[test]
+fn a_misspelled_resource_action_or_role_is_reported() {
+    for (line, words) in [
+        ("p, ada, application, get, */*, deny", "line 1 has no effect: \"application\" matches no resource"),
+        ("p, ada, applications, synk, */*, deny", "line 1 has no effect: \"synk\" matches no action"),
+        ("g, ada, role:amdin", "\"role:amdin\" is given to someone, but no line defines it"),
+    ] {
+        assert!(Hub::new(line).rules().problems[0].ends_with(words), "{line}");
+    }
+}
+
+#[test]
 fn a_projects_roles_reach_no_further_than_the_project() {
     let mut hub = Hub::new(
         "p, proj:shop:dev, applications, delete, shop/db, deny\ng, proj:shop:dev, role:wide\np, role:wide, logs, get, */*, allow",

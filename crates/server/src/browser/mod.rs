@@ -28,8 +28,9 @@ pub(crate) fn routes() -> Vec<Route> {
     routes.map(Route::public).into()
 }
 
-pub(crate) fn to_login(parameter: &str, value: &str) -> Response {
-    Redirect::to(&format!("/login?{parameter}={}", encode(value))).into_response()
+/// `start` ends in the name of a parameter.
+pub(crate) fn to_login(start: &str, value: &str) -> Response {
+    Redirect::to(&format!("{start}={}", encode(value))).into_response()
 }
 
 /// The words for `/login?error=KEY`. The URL holds only a key, so that no link can put words on our page.
@@ -125,6 +126,6 @@ impl IntoResponse for Setback {
             Self::Stale => ("stale", "it was not begun in this browser in the last ten minutes"),
         };
         tracing::warn!("login through the provider refused: {cause}");
-        to_login("error", key)
+        to_login("/login?error", key)
     }
 }

@@ -3,10 +3,11 @@
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tiphys_access::{Account, Action, Caller, Field, Kind, Resource, Rules, Seconds};
+use tiphys_controller::secret_data;
 use tiphys_model::{IssuedToken, Time};
 use tiphys_operations::{Error, Reason, Result};
 
-use super::store::{SECRET, data_of, put};
+use super::store::{SECRET, put};
 use super::{Gate, now};
 use crate::{Code, Failure};
 
@@ -145,7 +146,7 @@ impl Gate {
 
     async fn change_api_keys(&self, name: &str, change: impl Fn(&mut Vec<IssuedToken>) -> Result<()>) -> Result<Value> {
         let amend = |secret: &mut Value| {
-            let mut tokens = Account::tokens_in(name, &data_of(secret)).map_err(Error::Precondition)?;
+            let mut tokens = Account::tokens_in(name, &secret_data(secret)).map_err(Error::Precondition)?;
             change(&mut tokens)?;
             put(secret, &Field::Tokens.key(name), &json!(tokens).to_string());
             Ok(())

@@ -5,10 +5,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 use tiphys_access::{ADMIN, Field, Rules, SIGNING_KEY, random_text};
+use tiphys_controller::secret_data;
 use tiphys_model::ObjectExt;
 use tiphys_operations::{Error, Result};
 
-use super::store::{SECRET, data_of, put};
+use super::store::{SECRET, put};
 use super::{Gate, accounts};
 
 const INITIAL_SECRET: &str = "argocd-initial-admin-secret";
@@ -48,7 +49,7 @@ impl Gate {
     async fn fill_in(&self) -> Result<()> {
         let initial = self.load("Secret", INITIAL_SECRET).await?;
         let stored = self.load("Secret", SECRET).await?;
-        let (data, mut secret) = (data_of(&stored), stored.clone());
+        let (data, mut secret) = (secret_data(&stored), stored.clone());
         if data.get(SIGNING_KEY).is_none_or(Vec::is_empty) {
             put(&mut secret, SIGNING_KEY, &random_text::<52>().map_err(Error::Unavailable)?);
         }
@@ -69,7 +70,7 @@ impl Gate {
 
     /// Another replica's, if it was made for this very version. An older one may be known to anybody.
     async fn initial_password(&self, mut initial: Value, version: &str) -> Result<String> {
-        let known = data_of(&initial).remove("password").and_then(|bytes| String::from_utf8(bytes).ok());
+        let known = secret_data(&initial).remove("password").and_then(|bytes| String::from_utf8(bytes).ok());
         if let Some(password) = known.filter(|known| !known.is_empty() && initial.annotation(MADE_FOR) == Some(version))
         {
             return Ok(password);

@@ -7,7 +7,7 @@ use aws_lc_rs::digest::{SHA256, digest};
 use base64::Engine as _;
 use base64::prelude::BASE64_URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
-use tiphys_access::{Caller, Provider, Purpose, Refusal, Rules, Seconds, random_text};
+use tiphys_access::{Caller, Identity, Kind, Provider, Purpose, Refusal, Rules, Seconds, random_text};
 use tiphys_model::ObjectExt;
 use url::Url;
 
@@ -48,6 +48,13 @@ fn provider(rules: &Rules) -> Result<&Provider, Setback> {
 }
 
 impl Gate {
+    /// Whether this is the session of a provider's user, and its time is up.
+    pub fn has_lapsed_at_provider(&self, token: &str) -> bool {
+        let (rules, now) = (self.rules(), now());
+        let has_lapsed = |identity: Identity| identity.kind == Kind::Provider && identity.has_expired(now);
+        rules.provider().is_some() && rules.identify(token, now).is_ok_and(has_lapsed)
+    }
+
     pub async fn depart(&self, redirect: &str, return_url: &str) -> Result<Departure, Setback> {
         let rules = self.rules();
         let provider = provider(&rules)?;

@@ -4,7 +4,6 @@ use axum::http::Method;
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use serde_json::{Value, json};
-use tiphys_access::SecretData;
 use tiphys_cluster::{Call, encode};
 use tiphys_model::ObjectExt;
 use tiphys_model::names::API_FIELD_MANAGER;
@@ -64,11 +63,6 @@ impl Gate {
         }
         Err(Error::Conflict(format!("{name} keeps changing; try again")))
     }
-}
-
-pub(super) fn data_of(secret: &Value) -> SecretData {
-    let decode = |(key, value): (&String, &Value)| Some((key.clone(), BASE64_STANDARD.decode(value.text()).ok()?));
-    secret["data"].as_object().into_iter().flatten().filter_map(decode).collect()
 }
 
 pub(super) fn put(secret: &mut Value, key: &str, text: &str) {

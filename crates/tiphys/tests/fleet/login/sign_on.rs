@@ -117,6 +117,18 @@ fn id_tokens_are_bearer_tokens_and_groups_may_come_from_user_info() {
 }
 
 #[test]
+fn a_page_goes_through_the_provider_again_once_the_id_token_has_expired() {
+    let rig = Rig::start("lapsing", json!({}));
+    let mut session = String::new();
+    wait_until("a short session", || {
+        session = cookies(&rig.sign_on(json!({"exp": jiff::Timestamp::now().as_second() + 2})));
+        session.contains("argocd.token=ey")
+    });
+    let next = || header(&rig.come_back(&session, "/clusters"), "location").to_owned();
+    wait_until("it to lapse", || next() == "/auth/login?return_url=%2Fclusters");
+}
+
+#[test]
 fn a_provider_whose_certificate_is_not_trusted_is_not_believed() {
     let other = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
     let rig = Rig::start("untrusted", json!({"rootCA": other.cert.pem()}));
