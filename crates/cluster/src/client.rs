@@ -210,16 +210,17 @@ impl Client {
             // Boxed, so that the many requests that wait for a turn carry no room for it.
             let (transport, pool, response) = Box::pin(self.exchange(call, purpose, asked)).await?;
             let status = response.status();
-            if status != StatusCode::TOO_MANY_REQUESTS {
-                turn.answered();
+            let pause = retry_after(&response);
+            match status {
+                // A watch also gets 429 while the server's cache of its kind is not ready, which concerns no other.
+                StatusCode::TOO_MANY_REQUESTS if purpose == Purpose::Watch => {}
+                StatusCode::TOO_MANY_REQUESTS => turn.pushed_back(pause),
+                // The server took the request on, and did not get through it in time.
+                StatusCode::GATEWAY_TIMEOUT => turn.pushed_back(None),
+                _ => turn.answered(),
             }
             if status.is_success() {
                 return Ok(Opened { response, pool, turn });
-            }
-            let pause = retry_after(&response);
-            // A watch also gets 429 while the server's cache of its kind is not ready, which concerns no other kind.
-            if status == StatusCode::TOO_MANY_REQUESTS && purpose != Purpose::Watch {
-                turn.pushed_back(pause);
             }
             let error = Error::from_status(status.as_u16(), &self.body(response).await?);
             drop(turn);

@@ -109,7 +109,7 @@ impl Turn {
         });
     }
 
-    /// The server answered 429. If it named a pause, nobody sends before that is over.
+    /// The server has more than it can take. If it named a pause, nobody sends before that is over.
     pub fn pushed_back(&self, pause: Option<Duration>) {
         self.change(|state| {
             state.window.shrink(self.era);
