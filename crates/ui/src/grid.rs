@@ -58,9 +58,11 @@ pub fn grid<C: Cell>(things: &str, cells: &[C], query: &Query) -> Markup {
     }
     let column_pager = Pager::new(query, "columns", columns.len(), COLUMNS);
     let is_roomy = columns.len() <= ROOMY_COLUMNS;
-    let columns = column_pager.of(&columns);
+    let (all_columns, columns) = (&columns, column_pager.of(&columns));
     let row = |row: &Line<C>| {
         let by_cluster: FxHashMap<_, _> = row.cells.iter().map(|cell| (cell.cluster(), *cell)).collect();
+        let has_cell = |column: &Line<C>| by_cluster.contains_key(column.name);
+        let elsewhere = all_columns.iter().position(has_cell).filter(|_| !columns.iter().any(has_cell));
         html! {
             tr id={ "r" (digest(row.name)) } {
                 th scope="row" {
@@ -68,8 +70,14 @@ pub fn grid<C: Cell>(things: &str, cells: &[C], query: &Query) -> Markup {
                     @if let Some(first) = row.cells.iter().min_by_key(|cell| cell.cluster()) { (first.row_detail()) }
                 }
                 @if !is_roomy { td.sum { (row.tally) } }
-                @for column in columns {
-                    td { @if let Some(found) = by_cluster.get(column.name) { (cell(*found, is_roomy)) } }
+                @if let Some(at) = elsewhere {
+                    td colspan=(columns.len()) {
+                        a href=(query.with("columns", at / COLUMNS + 1).href()) { small { "On other clusters…" } }
+                    }
+                } @else {
+                    @for column in columns {
+                        td { @if let Some(found) = by_cluster.get(column.name) { (cell(*found, is_roomy)) } }
+                    }
                 }
             }
         }

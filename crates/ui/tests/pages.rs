@@ -96,6 +96,15 @@ fn paging_reaches_each_application_once() {
 }
 
 #[test]
+fn a_row_with_no_cell_in_sight_leads_to_one() {
+    let mut apps = many(1, 40);
+    apps.push(application("lone", "zurich", status("Synced", "Healthy")));
+    let first = fleet_page(&apps, "");
+    assert_eq!(between(first.content(), "<td colspan=\"32\"><a href=\"?", '"'), ["columns=2"]);
+    assert!(cells(&fleet_page(&apps, "columns=2")).contains(&"lone".to_owned()));
+}
+
+#[test]
 fn one_change_sends_its_row_and_the_totals() {
     let (mut apps, mut shown) = (many(30, 20), Shown::default());
     shown.advance(fleet_page(&apps, "").content());

@@ -44,7 +44,7 @@ const ROUTES: [(&str, &str); 19] = [
 #[derive(clap::Args)]
 pub struct Arguments {
     /// How many Applications, for each column
-    #[arg(long, value_delimiter = ',', default_values_t = [100, 10_000])]
+    #[arg(long, value_delimiter = ',', default_values_t = [10_000, 100])]
     apps: Vec<usize>,
 }
 
@@ -54,9 +54,9 @@ pub fn run(binary: &Path, arguments: &Arguments) -> Result<Table> {
         eprintln!("{apps} Applications");
         let stage = Stage::delivered(binary, 1, DELIVERED)?;
         add_copies(&stage, apps.saturating_sub(DELIVERED))?;
-        columns.push((format!("{apps} Applications"), measure(&stage, *apps.max(&DELIVERED))?));
+        columns.push((apps.to_string(), measure(&stage, *apps.max(&DELIVERED))?));
     }
-    let title = format!("Pages and routes: the median of {TRIALS} requests, and sizes before compression");
+    let title = format!("By number of Applications: the median of {TRIALS} requests, and sizes before compression");
     Ok(Table { title, columns })
 }
 
