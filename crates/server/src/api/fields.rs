@@ -1,7 +1,11 @@
 //! The `fields` parameter: only the named parts of a reply or, after a `-`, all but those.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 const DEEPEST: usize = 32;
@@ -47,34 +51,95 @@ impl Fields {
         }
     }
 
+    /// Text that is not JSON reads as null.
     pub fn write(&self, json: &str, out: &mut String) {
         if self.named.is_empty() {
             return out.push_str(json);
         }
-        if let Ok(fields) = serde_json::from_str::<BTreeMap<Key, &RawValue>>(json) {
-            let wanted = fields.iter().filter_map(|(name, value)| Some((name, self.within(&name.0)?, value)));
-            join(['{', '}'], wanted, out, |(name, inner, value), out| {
-                out.extend([&serde_json::to_string(&name.0).unwrap_or_default(), ":"]);
-                inner.write(value.get(), out);
-            });
-        } else if let Ok(items) = serde_json::from_str::<Vec<&RawValue>>(json) {
-            join(['[', ']'], items.iter(), out, |item, out| self.write(item.get(), out));
-        } else {
-            out.push_str(json);
+        let start = out.len();
+        if (Writer { fields: self, out }).deserialize(&mut serde_json::Deserializer::from_str(json)).is_err() {
+            out.replace_range(start.., "null");
         }
     }
 }
 
-#[derive(serde::Deserialize, PartialEq, Eq, PartialOrd, Ord)]
-struct Key<'a>(#[serde(borrow)] std::borrow::Cow<'a, str>);
+/// Writes what is wanted of one value while it is read, so each byte is looked at once.
+struct Writer<'a> {
+    fields: &'a Fields,
+    out: &'a mut String,
+}
 
-fn join<T>([open, close]: [char; 2], items: impl Iterator<Item = T>, out: &mut String, write: impl Fn(T, &mut String)) {
-    out.push(open);
-    for (at, item) in items.enumerate() {
-        out.extend((at > 0).then_some(','));
-        write(item, out);
+#[derive(Deserialize)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl Writer<'_> {
+    fn scalar<E>(self, value: impl Into<Value>) -> Result<(), E> {
+        self.out.push_str(&value.into().to_string());
+        Ok(())
     }
-    out.push(close);
+
+    /// In place of the comma after the last member.
+    fn close(self, bracket: char) {
+        self.out.truncate(self.out.trim_end_matches(',').len());
+        self.out.push(bracket);
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for Writer<'_> {
+    type Value = ();
+
+    fn deserialize<D: Deserializer<'de>>(self, from: D) -> Result<(), D::Error> {
+        match self.fields.named.is_empty() {
+            true => <&RawValue>::deserialize(from).map(|whole| self.out.push_str(whole.get())),
+            false => from.deserialize_any(self),
+        }
+    }
+}
+
+macro_rules! scalars {
+    ($($method:ident: $type:ty),*) => {$(
+        fn $method<E>(self, value: $type) -> Result<(), E> {
+            self.scalar(value)
+        }
+    )*};
+}
+
+impl<'de> Visitor<'de> for Writer<'_> {
+    type Value = ();
+
+    fn expecting(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.write_str("JSON")
+    }
+
+    scalars!(visit_bool: bool, visit_i64: i64, visit_u64: u64, visit_f64: f64, visit_str: &str);
+
+    fn visit_unit<E>(self) -> Result<(), E> {
+        self.scalar(())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<(), A::Error> {
+        self.out.push('[');
+        while items.next_element_seed(Writer { fields: self.fields, out: self.out })?.is_some() {
+            self.out.push(',');
+        }
+        self.close(']');
+        Ok(())
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<(), A::Error> {
+        self.out.push('{');
+        while let Some(Key(name)) = members.next_key()? {
+            let Some(fields) = self.fields.within(&name) else {
+                members.next_value::<IgnoredAny>()?;
+                continue;
+            };
+            self.out.extend([&serde_json::to_string(&name).unwrap_or_default(), ":"]);
+            members.next_value_seed(Writer { fields, out: self.out })?;
+            self.out.push(',');
+        }
+        self.close('}');
+        Ok(())
+    }
 }
 
 #[cfg(test)]
