@@ -13,6 +13,7 @@ use tiphys_render::Reuse;
 
 use crate::Engine;
 use crate::automation::fingerprint;
+use crate::claims::Claims;
 use crate::delivery::Delivery;
 use crate::lanes::{Rank, Ticket};
 use crate::reconcile::{LONGEST_RETRY, Memory, Pass};
@@ -37,12 +38,18 @@ pub(crate) async fn keep_delivered(engine: Arc<Engine>, delivery: Arc<Delivery>)
             engine.release_watches(&delivery.name);
         } else {
             tokio::select! {
-                _ = duties.changed() => {}
-                () = delivery.wake.notified() => engine.directory.wake_dependents(&delivery),
-                () = delivery.nudge.notified() => Box::pin(engine.restate_if_contested(&delivery)).await,
-            }
+            _ = duties.changed() => {}
+            () = delivery.wake.notified() => engine.directory.wake_dependents(&delivery),
+            () = delivery.nudge.notified() => Box::pin(engine.restate_if_contested(&delivery)).await}
         }
-        post = engine.post_of(&delivery.record());
+        let record = delivery.record();
+        let before = std::mem::replace(&mut post, engine.post_of(&record));
+        // Its new cluster may be another replica's, and then no look of ours would move its claims.
+        if !engine.goes_to(&record, &before)
+            && ![&post, &before].iter().any(|it| Arc::ptr_eq(it, &engine.replica.leader))
+        {
+            Claims::leave(&delivery);
+        }
     }
 }
 

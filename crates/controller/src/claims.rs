@@ -76,8 +76,16 @@ impl Claims {
         stake.keys.iter().any(|key| by_object.get(key).is_some_and(|claims| claims.len() > 1))
     }
 
+    /// For good.
     pub fn withdraw(delivery: &Delivery) {
-        let old = std::mem::replace(&mut *delivery.stake.lock(), Stake { closed: true, ..Stake::default() });
+        delivery.stake.lock().closed = true;
+        Self::leave(delivery);
+    }
+
+    pub fn leave(delivery: &Delivery) {
+        let mut stake = delivery.stake.lock();
+        let none = Stake { closed: stake.closed, ..Stake::default() };
+        let old = std::mem::replace(&mut *stake, none);
         if let Some(site) = old.site {
             site.exchange(&delivery.name, &old.keys, Vec::new());
         }

@@ -45,6 +45,11 @@ impl Site {
         *since = moment.max(*since);
     }
 
+    /// Whether its address has turned out to be another cluster's, so that its claims are not all there are.
+    pub fn is_outdated(&self) -> bool {
+        self.share != self.post.duty.borrow().share
+    }
+
     pub fn known_since(&self) -> Instant {
         *self.known_since.lock()
     }
@@ -108,9 +113,9 @@ impl Engine {
         sites.claims.retain(|_, claims| Arc::strong_count(claims) > 1);
     }
 
-    /// Drops the sites whose address has turned out to be another cluster's, so that they join its claims.
+    /// Drops the sites that are outdated, so that they join their cluster's claims.
     pub(crate) fn regroup_sites(&self) {
-        let dropped = self.sites.lock().by_identity.extract_if(.., |_, site| site.share != site.post.share()).count();
+        let dropped = self.sites.lock().by_identity.extract_if(.., |_, site| site.is_outdated()).count();
         self.note_change();
         if dropped > 0 {
             // Applications hear of it from their post.
@@ -155,7 +160,7 @@ impl Engine {
         let current = |site: &&Arc<Site>| {
             Arc::ptr_eq(&site.cluster.registration, registration)
                 && site.cluster.tracking == settings.tracking
-                && site.share == site.post.duty.borrow().share
+                && !site.is_outdated()
         };
         if let Some(site) = sites.by_identity.get(&registration.identity).filter(current) {
             return site.clone();

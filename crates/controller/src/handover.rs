@@ -15,6 +15,7 @@ use crate::claims::Claims;
 use crate::delivery::{Delivery, Record};
 use crate::destination::Scope;
 use crate::problem::{Cause, Problem};
+use crate::replicas::Post;
 use crate::standing::Standing;
 use crate::{Engine, now};
 
@@ -67,6 +68,9 @@ impl Engine {
             kin_failed |= self.settle_claims(delivery, scope).await?;
             profiles = self.wanted_by_profiles(&scope.site.post).await?;
         }
+        if deletes && scope.site.is_outdated() {
+            return Err(Problem::new(Cause::Cluster, "waiting to learn which Applications share this cluster"));
+        }
         if deletes && kin_failed {
             self.rule_out_an_outage(delivery, scope).await?;
         }
@@ -114,7 +118,8 @@ impl Engine {
         if let Some((_, any_failed)) = settled_at.filter(|(at, _)| *at == changes) {
             return Ok(any_failed);
         }
-        let others: Vec<_> = self.directory.list().into_iter().filter(|other| other.name != delivery.name).collect();
+        let mut others = self.directory.list();
+        others.retain(|other| other.name != delivery.name && self.goes_to(&other.record(), &scope.site.post));
         let restating: Vec<_> = others.iter().map(|other| self.restate(other, scope)).collect();
         let answers = join_all(restating).await;
         let any_failed = answers.contains(&Answer::CannotFetch);
@@ -158,14 +163,7 @@ impl Engine {
         let record = other.record();
         let app = &record.app;
         let scope = self.scope(&record);
-        let is_here = match &scope {
-            Ok(scope) => Arc::ptr_eq(&scope.site.claims, &here.site.claims),
-            Err(_) => here
-                .setup
-                .cluster(&app.spec.destination, app.spec.project_name())
-                .is_ok_and(|c| c.identity.server == here.identity().server),
-        };
-        if !is_here || app.metadata.deletion_timestamp.is_some() {
+        if app.metadata.deletion_timestamp.is_some() {
             return Answer::Given;
         }
         let asking = async { self.current_target(other, app, &scope?, Reuse::Allowed).await };
@@ -204,6 +202,14 @@ impl Engine {
         {
             self.restate(other, &scope).await;
         }
+    }
+
+    pub(crate) fn goes_to(&self, record: &Record, here: &Arc<Post>) -> bool {
+        let post = match &record.consignment {
+            Some(given) => self.post_at(&given.cluster.identity.server),
+            None => self.post_of(record),
+        };
+        Arc::ptr_eq(&post, here) || post.share().is_some_and(|share| here.share() == Some(share))
     }
 
     fn reads(&self, delivery: &Delivery, url: &str) -> bool {

@@ -17,9 +17,8 @@ impl Engine {
         if self.leads() || self.config.addons.disabled || !self.addons.world.lock().has_profiles() {
             return Ok(wanted);
         }
-        let posts = self.replica.posts.list();
-        let same_cluster = posts.iter().filter(|post| post.share() == here.share());
-        for stored in summary::list_at(&self.hub, same_cluster.map(|post| post.token.as_str())).await? {
+
+        for stored in summary::list_at(&self.hub, self.replica.addresses_of(here)).await? {
             let (pair, status) = (stored.pair(), stored.status);
             let app = delivery::restore(&pair, status.delivery.as_ref());
             wanted.extend(delivery::inventory(&app).into_iter().map(|key| (key, pair.delivery_name())));

@@ -1,5 +1,7 @@
 //! A ClusterSummary: where a profile's delivery to one cluster keeps its inventory and tells how it is doing.
 
+use std::collections::BTreeSet;
+
 use http::Method;
 use serde_json::json;
 use tiphys_addons::names::{CONFIG_GROUP, SUMMARY_LABEL, summaries_path};
@@ -25,8 +27,8 @@ pub(super) async fn list(hub: &Client) -> Result<Vec<ClusterSummary>, Error> {
 }
 
 /// Those of the clusters at these addresses.
-pub(super) async fn list_at(hub: &Client, addresses: impl Iterator<Item = &str>) -> Result<Vec<ClusterSummary>, Error> {
-    let selector = format!(",{ADDRESS_LABEL} in ({})", addresses.collect::<Vec<_>>().join(","));
+pub(super) async fn list_at(hub: &Client, addresses: BTreeSet<String>) -> Result<Vec<ClusterSummary>, Error> {
+    let selector = format!(",{ADDRESS_LABEL} in ({})", Vec::from_iter(addresses).join(","));
     list_path(hub, &format!("{}{}", summaries_path(), encode(&selector))).await
 }
 

@@ -8,6 +8,7 @@ mod post;
 mod relay;
 mod shares;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
@@ -60,6 +61,12 @@ pub(crate) struct Replica {
 impl Replica {
     pub fn is_uninstalling(&self) -> bool {
         self.is_uninstalling.load(Ordering::SeqCst)
+    }
+
+    /// The token of each address that leads to this post's cluster.
+    pub fn addresses_of(&self, post: &Post) -> BTreeSet<String> {
+        let listed = post.share().and_then(|share| Some(self.table.borrow().leases.get(&*share)?.addresses.clone()));
+        listed.unwrap_or_else(|| [post.token.clone()].into())
     }
 
     pub fn leads(&self) -> bool {

@@ -16,7 +16,7 @@ use super::identity;
 use super::lease::{self, LEADER, Lease, Role, Store, Table};
 use super::member::{Membership, Term};
 use super::post::{Duty, Post};
-use crate::Engine;
+use crate::{Engine, Setup};
 
 const RETRY: Duration = Duration::from_millis(500);
 /// For writes that are under way when a share is given up. Later ones meet their preconditions.
@@ -32,6 +32,8 @@ pub(super) struct Shares {
     held: BTreeMap<String, Fence>,
     /// The version of each other replica's Lease, by UID, and when we first saw it.
     observed: BTreeMap<String, (u64, Instant)>,
+    /// The address of each registered cluster, and the setup that says so.
+    registered: Option<(Arc<Setup>, BTreeSet<String>)>,
     /// Since when each address in our Leases has had no cluster Secret.
     unregistered: BTreeMap<String, Instant>,
     /// The tasks that locate new addresses, or verify those that are ours.
@@ -55,13 +57,14 @@ struct Move {
 impl Shares {
     pub fn new(engine: Arc<Engine>, store: Store) -> Self {
         let (term, held, observed, unregistered, locating, verifying, written, has_had_company) = Default::default();
-        let is_first_look = true;
+        let (registered, is_first_look) = (None, true);
         Self {
             engine,
             store,
             term,
             held,
             observed,
+            registered,
             unregistered,
             locating,
             verifying,
@@ -274,9 +277,11 @@ impl Shares {
         let ours = registered().filter(|post| post.is_ours() && !post.is_misplaced.load(Ordering::SeqCst));
         run(&mut self.verifying, ours, |post| identity::verify(engine.clone(), post));
 
-        let known: BTreeSet<&str> = registered().map(|post| post.token.as_str()).collect();
+        self.registered.take_if(|(of, _)| !Arc::ptr_eq(of, &setup));
+        let tokens = || setup.clusters.iter().map(|cluster| lease::token(&cluster.identity.server)).collect();
+        let (_, known) = self.registered.get_or_insert_with(|| (setup.clone(), tokens()));
         let unknown =
-            places.iter().filter(|(token, lease)| self.held.contains_key(&lease.name) && !known.contains(*token));
+            places.iter().filter(|(token, lease)| self.held.contains_key(&lease.name) && !known.contains(**token));
         let since = |token: &str| self.unregistered.get(token).copied().unwrap_or_else(Instant::now);
         self.unregistered = unknown.map(|(token, _)| (token.to_string(), since(token))).collect();
     }

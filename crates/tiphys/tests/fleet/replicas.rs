@@ -201,6 +201,10 @@ fn an_application_that_moves_to_another_replicas_cluster_is_delivered_there() {
     case.patch_application("moving", json!({"spec": {"destination": {"server": null, "name": "edge"}}}));
     wait_until("it to arrive", || edge().api.get(CONFIG_MAP, case.name, "moving").unwrap().is_some());
     assert_eq!(complaints(&case.await_synced("moving")), "");
+
+    case.push("here", &[config_map("here"), config_map("moving")]);
+    first.notify(&case.repository).unwrap();
+    assert_eq!(complaints(&case.await_synced("here")), "", "it no longer wants what it left behind");
 }
 
 #[test]
