@@ -99,10 +99,11 @@ fn follow(request: &RequestBuilder, watched: Watched, observer: &Weak<Observer>)
 
 impl Watched {
     fn place(self) -> (String, &'static str) {
-        let named = |collection| format!("{collection}?watch=true&fieldSelector=metadata.name={OBJECT}");
+        // Not by name: such a watch across namespaces starts without the objects that are there already.
+        let ours = |collection| format!("{collection}?watch=true&labelSelector=component={OBJECT}");
         match self {
-            Self::ConfigMap => (named("/api/v1/configmaps"), "application/json"),
-            Self::Deployment => (named("/apis/apps/v1/deployments"), "application/json"),
+            Self::ConfigMap => (ours("/api/v1/configmaps"), "application/json"),
+            Self::Deployment => (ours("/apis/apps/v1/deployments"), "application/json"),
             // As `kubectl get` asks, since whole Applications are large.
             Self::Application => (
                 format!(

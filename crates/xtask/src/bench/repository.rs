@@ -18,7 +18,7 @@ pub struct Arguments {
     /// How many other files the large repository has
     #[arg(long, default_value_t = 50_000, value_parser = clap::value_parser!(u32).range(1..))]
     files: u32,
-    /// How many earlier commits it has
+    /// How many earlier commits it has, each with a tag
     #[arg(long, default_value_t = 10_000)]
     history: usize,
     /// How many commits to deliver
@@ -36,8 +36,9 @@ pub fn run(binary: &Path, arguments: &Arguments) -> Result<Table> {
         eprintln!("{files} other files, {history} earlier commits");
         columns.push((head.into(), measure(binary, files, history, arguments)?));
     }
-    let title =
-        format!("{commits} commits to {apps} Applications, with and without {files} files and {history} commits");
+    let title = format!(
+        "{commits} commits to {apps} Applications, with and without {files} files and {history} tagged commits"
+    );
     Ok(Table { title, columns })
 }
 
@@ -54,6 +55,9 @@ fn measure(binary: &Path, files: usize, history: usize, arguments: &Arguments) -
     let mut random = fastrand::Rng::with_seed(1);
     let edits = (1..=history).map(|revision| vec![other_file(random.usize(..files), revision)]);
     stage.history.commit([(0..files).map(|number| other_file(number, 0)).collect()].into_iter().chain(edits))?;
+    let commits = stage.history.repository.git(&["rev-list", "main"])?;
+    let tags = commits.lines().enumerate().map(|(age, commit)| format!("{commit} refs/tags/build-{age}\n"));
+    stage.history.repository.write(".git/packed-refs", tags.collect::<String>())?;
     let (server, url) = (address_in(&stage.git.url)?, &mut stage.history.repository.url);
     *url = url.replace(&server.to_string(), &relay.open(Leads::To(server))?.to_string());
     stage.commit_edition()?;

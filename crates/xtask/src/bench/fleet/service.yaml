@@ -8,6 +8,7 @@ apiVersion: v1
 kind: ConfigMap
 metadata:
   name: web
+  labels: {component: web}
 data:
   service: @service@
   version: @version@
@@ -34,6 +35,7 @@ apiVersion: apps/v1
 kind: Deployment
 metadata:
   name: web
+  labels: {component: web}
 spec:
   replicas: 2
   selector:
