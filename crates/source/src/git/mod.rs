@@ -74,7 +74,13 @@ impl Git {
         Ok(Fetched { snapshot, revision: commit.id.to_string() })
     }
 
-    pub async fn facts(&self, address: &Address, revision: &str, access: &Access, since: Instant) -> Result<CommitFacts> {
+    pub async fn facts(
+        &self,
+        address: &Address,
+        revision: &str,
+        access: &Access,
+        since: Instant,
+    ) -> Result<CommitFacts> {
         self.repository(address, access)?.facts(revision, since).await
     }
 
