@@ -6971,7 +6971,10 @@ spec:
     matchLabels:
       tiphys.dev/component: controller
   strategy:
-    type: Recreate
+    rollingUpdate:
+      maxSurge: 0
+      maxUnavailable: 1
+    type: RollingUpdate
   template:
     metadata:
       annotations:
@@ -6982,17 +6985,20 @@ spec:
     spec:
       affinity:
         podAntiAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-          - labelSelector:
-              matchLabels:
-                tiphys.dev/component: controller
-            topologyKey: kubernetes.io/os
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  tiphys.dev/component: controller
+              topologyKey: kubernetes.io/hostname
+            weight: 100
       automountServiceAccountToken: false
       containers:
       - args:
         - serve
         - --namespace=$(POD_NAMESPACE)
         - --listen=0.0.0.0:8080
+        - --metrics-listen=0.0.0.0:8082
         - --create-default-project
         env:
         - name: POD_NAMESPACE
@@ -7015,6 +7021,9 @@ spec:
         ports:
         - containerPort: 8080
           name: web
+          protocol: TCP
+        - containerPort: 8082
+          name: metrics
           protocol: TCP
         readinessProbe:
           failureThreshold: 3

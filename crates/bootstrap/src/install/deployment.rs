@@ -7,6 +7,8 @@ use super::{Installation, NAME, SHARE_COMMAND};
 use crate::object::object;
 
 const PORT: u16 = 8080;
+/// That of Argo CD's controller. It is not in the Service, since metrics name every Application and need no login.
+const METRICS_PORT: u16 = 8082;
 /// Argo CD's, which plugin sidecars use too, so that both ends can open the socket.
 const USER: u32 = 999;
 const CMP_SERVER_FOLDER: &str = "/var/run/argocd";
@@ -20,9 +22,9 @@ fn metadata() -> Value {
     json!({"labels": {"app.kubernetes.io/name": NAME}})
 }
 
-fn own_arguments() -> [String; 4] {
-    ["serve", "--namespace=$(POD_NAMESPACE)", &format!("--listen=0.0.0.0:{PORT}"), "--create-default-project"]
-        .map(String::from)
+fn own_arguments() -> [String; 5] {
+    let (web, metrics) = (format!("--listen=0.0.0.0:{PORT}"), format!("--metrics-listen=0.0.0.0:{METRICS_PORT}"));
+    ["serve", "--namespace=$(POD_NAMESPACE)", &web, &metrics, "--create-default-project"].map(String::from)
 }
 
 pub(super) fn service(namespace: &str) -> Value {
@@ -105,7 +107,10 @@ fn controller(image: &str, flags: &[String]) -> Value {
             {"name": "POD_NAMESPACE", "valueFrom": {"fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}}},
             {"name": "TIPHYS_CACHE", "value": "/var/cache/tiphys"},
         ],
-        "ports": [{"name": "web", "containerPort": PORT, "protocol": "TCP"}],
+        "ports": [
+            {"name": "web", "containerPort": PORT, "protocol": "TCP"},
+            {"name": "metrics", "containerPort": METRICS_PORT, "protocol": "TCP"},
+        ],
         // /healthz answers only once the hub's state is loaded, which a large hub may take minutes over.
         "startupProbe": probe(2, 300),
         "readinessProbe": probe(10, 3),

@@ -75,7 +75,14 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
 /// A mistake would otherwise show only as a pod that keeps crashing.
 fn check_serve_flags(flags: &[String]) -> anyhow::Result<()> {
     // Each pod goes by its own name.
-    let fixed = ["serve", "--replica=pod", "--namespace=argocd", "--listen=0.0.0.0:1", "--create-default-project"];
+    let fixed = [
+        "serve",
+        "--replica=pod",
+        "--namespace=argocd",
+        "--listen=0.0.0.0:1",
+        "--metrics-listen=0.0.0.0:2",
+        "--create-default-project",
+    ];
     let serve = super::serve::Arguments::augment_args(clap::Command::new("serve").disable_help_flag(true));
     serve.try_get_matches_from(fixed.into_iter().chain(flags.iter().map(String::as_str))).map(drop).map_err(|error| {
         let error = error.to_string();

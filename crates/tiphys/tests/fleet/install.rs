@@ -37,7 +37,11 @@ pub fn run_pod(hub: &Cluster, namespace: &str, home: &Scratch) -> Process {
     let address = free_address().unwrap().to_string();
     let arguments = items(&pod["containers"][0]["args"]).iter().map(|word| word.as_str().unwrap());
     let mut command = Command::new(binary());
-    command.args(arguments.map(|word| word.replace("$(POD_NAMESPACE)", namespace).replace("0.0.0.0:8080", &address)));
+    command.args(arguments.map(|word| {
+        word.replace("$(POD_NAMESPACE)", namespace)
+            .replace("0.0.0.0:8080", &address)
+            .replace("0.0.0.0:8082", "127.0.0.1:0")
+    }));
     command
         .env("KUBECONFIG", home.write("kubeconfig", kubeconfig.to_string()).unwrap())
         .env("TIPHYS_CACHE", home.path().join("cache"));
