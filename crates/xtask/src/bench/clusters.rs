@@ -20,8 +20,8 @@ pub struct Arguments {
     /// How many cluster Secrets, each with one Application
     #[arg(long, default_value_t = 500, value_parser = clap::value_parser!(u32).range(10..))]
     clusters: u32,
-    /// How long to watch the fleet at rest afterwards
-    #[arg(long, value_name = "SECONDS", default_value_t = 30)]
+    /// How long to watch the fleet at rest afterwards. A minute takes in each watch's bookmark
+    #[arg(long, value_name = "SECONDS", default_value_t = 60)]
     idle: u64,
     /// Leave out the run in which the unreachable clusters are not registered
     #[arg(long)]
@@ -66,7 +66,7 @@ fn measure(binary: &Path, up: usize, down: usize, arguments: &Arguments) -> Resu
     figures.add("One-service commit, s", median(seconds?));
     stage.commit_edition()?;
     figures.add("Fleet-wide commit, s", timed(|| stage.notify().and_then(|()| arrival(&stage)))?);
-    stage.settle()?;
+    stage.come_to_rest()?;
 
     let (cpu, idle) = (stage.cpu_seconds(), Duration::from_secs(arguments.idle));
     std::thread::sleep(idle);

@@ -10,9 +10,6 @@ use super::stage::Stage;
 use super::table::{Figures, Table};
 use super::usage;
 
-/// The events of the first sync are written after it.
-const AFTERMATH: Duration = Duration::from_secs(12);
-
 #[derive(clap::Args)]
 pub struct Arguments {
     /// How many Applications
@@ -25,8 +22,7 @@ pub struct Arguments {
 
 pub fn run(binary: &Path, Arguments { apps, seconds }: &Arguments) -> Result<Table> {
     let stage = Stage::delivered(binary, 3, *apps)?;
-    std::thread::sleep(AFTERMATH);
-    stage.settle()?;
+    stage.come_to_rest()?;
     let counters = || -> Result<_> {
         let [leases, others] = writes(&stage)?;
         Ok([leases, others, stage.requests()?, stage.history.repository.requests() as f64, stage.cpu_seconds()])

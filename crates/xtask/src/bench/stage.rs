@@ -19,6 +19,8 @@ pub const FASTEST_OPTIONS: &[&str] = &["ServerSideApply=true", "Validate=false",
 const IN_CLUSTER: &str = "https://kubernetes.default.svc";
 const PATIENCE: Duration = Duration::from_secs(1800);
 const REPORT_SPACING: Duration = Duration::from_secs(30);
+/// The events of a sync are written after it.
+const AFTERMATH: Duration = Duration::from_secs(12);
 const WRITERS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -222,6 +224,11 @@ impl Stage {
             }
         }
         Ok(())
+    }
+
+    pub fn come_to_rest(&self) -> Result<()> {
+        std::thread::sleep(AFTERMATH);
+        self.settle()
     }
 
     /// Returns once the engine has used under a twentieth of a core for a second.
