@@ -289,10 +289,11 @@ impl Case {
         self.live(CONFIG_MAP, name).unwrap_or_default()["data"]["value"].take()
     }
 
-    /// What this case's controller and commands have changed on the hub, Leases aside.
+    /// What this case's controller and commands have changed on the hub, but for Leases and the login Secrets.
     pub fn writes(&self) -> Vec<Write> {
         let all = self.hub.writes_by(self.control()).unwrap();
-        all.into_iter().filter(|write| write.succeeded && write.resource != "leases").collect()
+        let is_upkeep = |write: &Write| write.resource == "leases" || LOGIN_SECRETS.contains(&write.name.as_str());
+        all.into_iter().filter(|write| write.succeeded && !is_upkeep(write)).collect()
     }
 
     /// The names of what they have deleted.

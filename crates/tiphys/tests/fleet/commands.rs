@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use tiphys_testbed::OUTCOME;
 
-use crate::case::Case;
+use crate::case::{Case, wait_until};
 use crate::objects::*;
 
 fn manual() -> Value {
@@ -72,7 +72,7 @@ fn diff_shows_what_sync_then_does() {
     case.run("sync @app");
     assert_eq!(case.config_maps(), ["added", "changed", "dropped", "steady"]);
     case.succeed("sync @app --prune");
-    assert_eq!(case.config_maps(), ["added", "changed", "steady"]);
+    wait_until("the pruned object to be collected", || case.config_maps() == ["added", "changed", "steady"]);
     assert_eq!(case.value("changed"), "new");
 }
 

@@ -13,6 +13,9 @@ pub const HOOK: &str = "argocd.argoproj.io/hook";
 pub const SYNC_OPTIONS: &str = "argocd.argoproj.io/sync-options";
 pub const TRACKING_ID: &str = "argocd.argoproj.io/tracking-id";
 
+/// What a controller makes for logins, some time after its first start.
+pub const LOGIN_SECRETS: [&str; 2] = ["argocd-secret", "argocd-initial-admin-secret"];
+
 pub trait Object: Sized {
     /// With a JSON merge patch applied.
     fn with(self, patch: Value) -> Value;

@@ -56,7 +56,8 @@ impl<'a> Folder<'a> {
     }
 
     fn on_hub(&self, kind: &str) -> Vec<String> {
-        names_in(self.case.api, kind, self.case.control())
+        let all = names_in(self.case.api, kind, self.case.control());
+        all.into_iter().filter(|name| !LOGIN_SECRETS.contains(&name.as_str())).collect()
     }
 }
 
@@ -209,7 +210,10 @@ fn an_added_context_is_reached_with_an_account_of_its_own() {
     let added = add("--name harbour --label tier=test");
     assert_eq!(added.code, 0, "{added:?}");
     assert!(!added.stderr.contains("no token controller"), "{added:?}");
-    let secrets = || case.api.list(SECRET, case.control()).unwrap();
+    let secrets = || {
+        let all = case.api.list(SECRET, case.control()).unwrap();
+        all.into_iter().filter(|it| !LOGIN_SECRETS.contains(&it.name())).collect::<Vec<_>>()
+    };
     assert_eq!(secrets()[0]["metadata"]["labels"]["tier"], "test");
     assert!(!text(&secrets()[0], "config").contains(&edge().token));
 

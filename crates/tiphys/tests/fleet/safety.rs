@@ -135,13 +135,13 @@ fn a_quiet_fleet_causes_no_writes_even_across_a_restart() {
         let before = case.repository.requests();
         wait_until("several polls", || case.repository.requests() >= before + 6);
     };
-    let writes = |case: &Case| case.writes().into_iter().filter(|write| write.resource != "leases").collect::<Vec<_>>();
+
     await_polls(&case);
-    let before = writes(&case).len();
+    let before = case.writes().len();
     await_polls(&case);
     case.serve(&[]);
     await_polls(&case);
-    assert_eq!(writes(&case)[before..], []);
+    assert_eq!(case.writes()[before..], []);
 }
 
 /// Whether the controller lets the Application go or holds it and says why, it has then made its decision.

@@ -117,7 +117,7 @@ fn the_module_registers_a_cluster_and_its_destroy_leaves_workloads() {
     shown += &project.tofu("destroy -auto-approve");
     assert!(!shown.contains(&edge().token) && !shown.contains(&config.unwrap()[..60]));
     wait_until("the Deployment to go", || hub.api.get(DEPLOYMENT, "delivery", "tiphys").unwrap().is_none());
-    assert!(hub.api.list("v1/Secret", "delivery").unwrap().is_empty());
+    assert!(hub.api.list("v1/Secret", "delivery").unwrap().iter().all(|it| LOGIN_SECRETS.contains(&it.name())));
     let root = hub.api.get(APPLICATION, "delivery", "modular").unwrap().unwrap();
     assert_eq!(root["metadata"].get("deletionTimestamp"), None);
     assert!(edge().api.get(CONFIG_MAP, "default", "modular").unwrap().is_some());
